@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo install test lint
+
+demo: install
+	@echo "The demo downloads the encoder (1.5 GB) and the Grocery Store Dataset (about 130 MB), once."
+	$(BIN)/mvweb demo $(if $(FROM),--from "$(FROM)")
+	$(BIN)/mvweb serve
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	@echo "Installing into .venv: about 1 GB to download, and 3.5 GB on disk."
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -1,0 +1,1 @@
+"""Times the product through the interfaces that users call."""

@@ -1,0 +1,44 @@
+"""The pictures that a benchmark runs on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from search import generated
+from search.images import Photo
+from search.sources.catalog import read_path
+from search.sources.files import local_file
+from search.sources.queries import read_queries
+
+
+@dataclass(frozen=True)
+class Workload:
+    label: str
+    catalog: Path
+    queries: Path
+
+    @classmethod
+    def generate(cls, folder: Path, products: int = 40, views: int = 3) -> "Workload":
+        catalog, queries = ["product,category,image"], ["query,product,category,image"]
+        for product in range(products):
+            for shot in range(views + 3):
+                name = f"{product}-{shot}.jpg"
+                generated.snapshot(product, shot).save(folder / name)
+                row = f"p{product},c{product % 4},{name}"
+                if shot < views:
+                    catalog.append(row)
+                else:
+                    queries.append(f"q{product},{row}")
+        (folder / "catalog.csv").write_text("\n".join(catalog))
+        (folder / "queries.csv").write_text("\n".join(queries))
+        return cls("generated pictures", folder / "catalog.csv", folder / "queries.csv")
+
+    @cached_property
+    def view_count(self) -> int:
+        return len(read_path(self.catalog).entries)
+
+    @cached_property
+    def photos(self) -> list[list[Photo]]:
+        """Of each query."""
+        listed = read_queries(local_file(self.queries))
+        return [[file.read() for _, file in query.photos] for query in listed]

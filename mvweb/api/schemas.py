@@ -1,0 +1,8 @@
+from ninja import Schema
+
+
+class Problem(Schema):
+    detail: str
+
+
+PROBLEMS = dict.fromkeys((400, 401, 404, 409), Problem)

@@ -1,0 +1,31 @@
+"""The Celery app. A message carries only a job's id; the job itself is a database row."""
+
+from celery import Celery
+from django.conf import settings
+from kombu import Queue
+
+RUN_JOB = "worker.run_job"
+QUEUES = ("cpu", "gpu")
+BROKER_FILE = settings.MVWEB.home / "broker.sqlite3"
+
+app = Celery("mvweb", include=["worker.tasks"])
+app.conf.update(
+    broker_url=settings.MVWEB.broker_url or f"sqla+sqlite:///{BROKER_FILE}",
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_queues=[Queue(name, routing_key=name) for name in QUEUES],
+    task_default_queue="cpu",
+    task_ignore_result=True,
+    # A prefork child hangs once its parent has used TensorFlow.
+    worker_pool="solo",
+    worker_concurrency=1,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+)
+
+if not settings.MVWEB.broker_url:
+    from kombu.transport.sqlalchemy import Transport
+
+    Transport.polling_interval = 0.1  # As a transport option, it would reach SQLAlchemy and fail.
+    app.conf.broker_transport_options = {"connect_args": {"timeout": 30}}

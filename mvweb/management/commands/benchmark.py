@@ -1,0 +1,53 @@
+import json
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+
+from evaluation.speed.benchmark import Measurement, measure
+from evaluation.speed.installation import Installation
+from evaluation.speed.workload import Workload
+from mvweb.management.base import MvwebCommand
+from mvweb.services import indexing
+from search.methods import DEFAULT_METHOD
+
+
+class Command(MvwebCommand):
+    help = "Time import and search in a temporary installation. Run it on a quiet machine."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--source", type=Path, help="a catalogue; default: generated pictures")
+        parser.add_argument("--queries", type=Path, metavar="CSV", help="its query set")
+        parser.add_argument(
+            "--baseline", default="", metavar="COMMAND", help="a program to compare"
+        )
+        parser.add_argument("--json", action="store_true")
+
+    def handle(self, *, source: Path | None, queries: Path | None, **options: Any) -> None:
+        if bool(source) != bool(queries):
+            raise CommandError("Give --source and --queries together")
+        with tempfile.TemporaryDirectory() as scratch:
+            if source and queries:
+                workload = Workload(source.name, source.resolve(), queries.resolve())
+            else:
+                workload = Workload.generate(Path(scratch))
+            self.note(f"Timing {workload.view_count} views of {workload.label}")
+            # Downloading and compiling the encoder happen once, and are not timed.
+            indexing.configured(DEFAULT_METHOD, {}).extractor().extract(workload.photos[0])
+            mvweb = Installation(Path(scratch, "home"), {"MVWEB_ENCODER": settings.MVWEB.encoder})
+            measured = list(measure(mvweb, workload, options["baseline"]))
+        report = {"data": workload.label, "measurements": [asdict(one) for one in measured]}
+        self.stdout.write(json.dumps(report) if options["json"] else _table(measured))
+
+
+def _table(measured: list[Measurement]) -> str:
+    lines = ["| Work | ms | Baseline, ms | Speed-up |", "|---|---|---|---|"]
+    for one in measured:
+        beside = (
+            f"{one.baseline:.1f} | {one.baseline / one.milliseconds:.2f}x" if one.baseline else "|"
+        )
+        lines.append(f"| {one.work} | {one.milliseconds:.1f} | {beside} |")
+    return "\n".join(lines)

@@ -1,0 +1,97 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from mvweb.management.base import MvwebCommand, add_catalog, add_settings
+from mvweb.management.terminal import progress_bar, run_job
+from mvweb.services import catalogs, indexing, searching
+from mvweb.services.answers import as_json
+from mvweb.services.errors import NoIndexError
+from search.errors import InputError
+from search.fusion import Fusion
+from search.images import Photo
+from search.methods import DEFAULT_METHOD, METHODS
+from search.sources.files import File, Folder, local_file
+from search.sources.queries import read_queries
+
+
+class Command(MvwebCommand):
+    help = "Find the product that some photos show"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_catalog(parser)
+        parser.add_argument("photos", nargs="*", metavar="PHOTO", help="photos of one thing")
+        parser.add_argument("--queries", type=Path, metavar="CSV", help="columns: query, image")
+        parser.add_argument(
+            "--method", default=DEFAULT_METHOD, metavar="M", help=", ".join(METHODS)
+        )
+        parser.add_argument("--fusion", metavar="F", help=", ".join(Fusion))
+        parser.add_argument("--top", type=int, default=10, metavar="K")
+        parser.add_argument("--json", action="store_true", help="print one object per query")
+        add_settings(parser)
+
+    def handle(self, *, method: str, fusion: str | None, top: int, **options: Any) -> None:
+        queries = _queries(options["photos"], options["queries"])
+        catalog, settings = catalogs.find(options["catalog"]), dict(options["set"])
+        indexing.configured(method, settings)
+        searching.check_options(fusion, top)
+        try:
+            index = searching.active_index(catalog, method)
+        except NoIndexError:
+            self.note(f"Building the {method} index of {catalog.name}")
+            is_first = not catalog.indexes.filter(method=method).exists()
+            # Query-time settings are for this search alone, and do not go into the index.
+            query_time = indexing.configured(method, {}).query_time
+            kept = {key: value for key, value in settings.items() if key not in query_time}
+            run_job(indexing.create_job(catalog, method, kept if is_first else None))
+            index = searching.active_index(catalog, method)
+        index.with_settings(settings)
+
+        def answer(files: list[File]) -> searching.Answer:
+            photos: list[Photo] = [file.read() for file in files]
+            return searching.search(catalog, photos, method, fusion, top, settings)
+
+        self._answer_all(queries, answer, options["json"])
+
+    def _answer_all(
+        self,
+        queries: dict[str, list[File]],
+        answer: Callable[[list[File]], searching.Answer],
+        as_lines: bool,
+    ) -> None:
+        """One bad photo costs its own query, and not the others."""
+        failures = []
+        with progress_bar(shown=len(queries) > 1 and not self.stdout.isatty()) as bar:
+            bar.stage("Searching", len(queries))
+            for name, files in queries.items():
+                try:
+                    found = answer(files)
+                except InputError as error:
+                    failures.append(f"Query {name}: {error}" if len(queries) > 1 else str(error))
+                else:
+                    text = (
+                        as_json(name, found).model_dump_json() if as_lines else _table(name, found)
+                    )
+                    self.stdout.write(text)
+                bar.advance()
+        if failures:
+            raise CommandError("\n".join(failures))
+
+
+def _queries(photos: list[str], manifest: Path | None) -> dict[str, list[File]]:
+    if bool(photos) == bool(manifest):
+        raise CommandError("Give either photos or --queries")
+    if manifest is None:
+        return {"q1": [File(Folder(Path()), photo) for photo in photos]}
+    listed = read_queries(local_file(manifest))
+    return {query.name: [file for _, file in query.photos] for query in listed}
+
+
+def _table(name: str, answer: searching.Answer) -> str:
+    lines = [f"{name}: {answer.ranking.verdict}" if answer.ranking.verdict else name]
+    for place, result in enumerate(answer.results, 1):
+        category = f"  ({result.product.category})" if result.product.category else ""
+        lines.append(f"{place:4}  {result.hit.distance:.3f}  {result.product.key}{category}")
+    return "\n".join(lines)

@@ -1,0 +1,85 @@
+import contextlib
+import signal
+import socket
+import threading
+from typing import Any
+
+import psutil
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from kombu.exceptions import OperationalError
+from waitress.server import create_server
+
+from mvweb.management.base import MvwebCommand
+from mvweb.management.supervisor import Supervisor
+from mvweb.models import ActiveIndex
+from mvweb.services import accounts, index_files, jobs, searching
+from search import generated
+from search.errors import InputError
+from search.images import Photo, to_jpeg
+from search.methods import DEFAULT_METHOD
+
+EVERY_ADDRESS = {"0.0.0.0", "::"}
+
+
+class Command(MvwebCommand):
+    help = "Start the web server, Milvus Lite and the workers. Ctrl-C stops them all."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets phones connect")
+        parser.add_argument("--port", type=int, default=8000)
+
+    def handle(self, *, host: str, port: int, **_: Any) -> None:
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, signal.default_int_handler)
+        names = _names_of(host)
+        settings.ALLOWED_HOSTS += names
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = socket.create_server((host, port), family=family)
+        except (OSError, OverflowError) as error:
+            raise CommandError(f"Cannot listen on {host}:{port}: {error}") from error
+        try:
+            jobs.prepare_broker()
+        except OperationalError as error:
+            raise CommandError(f"Cannot reach MVWEB_BROKER_URL: {error}") from error
+        index_files.milvus().connect()
+        server = create_server(
+            get_wsgi_application(),
+            sockets=[listener],
+            threads=8,
+            max_request_body_size=settings.MVWEB.max_upload_mb * 10**6,
+            ident="mvweb",
+        )
+        with Supervisor(), contextlib.suppress(KeyboardInterrupt):
+            threading.Thread(target=_warm_up, daemon=True).start()
+            self._announce([f"http://{name}:{listener.getsockname()[1]}" for name in names])
+            server.run()
+        self.note("Stopped.")
+
+    def _announce(self, addresses: list[str]) -> None:
+        self.stdout.write(f"mvweb is at {' and '.join(f'{one}/' for one in addresses)}")
+        if path := accounts.setup_path():
+            self.stdout.write(f"Create the first account: {addresses[0]}{path}")
+        self.stdout.flush()
+
+
+def _names_of(host: str) -> list[str]:
+    """What a browser may call this server."""
+    if host not in EVERY_ADDRESS:
+        return [f"[{host}]" if ":" in host else host]
+    addresses = [one for card in psutil.net_if_addrs().values() for one in card]
+    return [
+        *(one.address for one in addresses if one.family == socket.AF_INET),
+        socket.gethostname(),
+    ]
+
+
+def _warm_up() -> None:
+    """Load the encoder now, so that the first search is as fast as the rest."""
+    if row := ActiveIndex.objects.filter(method=DEFAULT_METHOD).first():
+        with contextlib.suppress(InputError):
+            searching.search(row.catalog, [Photo("warm-up", to_jpeg(generated.package(0)))])
+    connection.close()

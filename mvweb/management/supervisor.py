@@ -1,0 +1,74 @@
+"""Keeps the workers running beside the web server, and stops them with it."""
+
+import contextlib
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+from django.conf import settings
+
+from mvweb.services import jobs
+from search.convnet.checkpoint import cache_folder
+
+# Only one takes training, so that an import never waits behind it.
+WORKER_QUEUES = (("cpu",), ("gpu", "cpu"))
+CHECK_SECONDS = 3
+
+logger = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self._workers: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+
+    def __enter__(self) -> None:
+        self._thread.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self._thread.join()
+        for worker in self._workers.values():
+            _kill(worker)
+        jobs.release_orphans(crashed=False)
+
+    def _watch(self) -> None:
+        while True:
+            try:
+                for queues in WORKER_QUEUES:
+                    if queues not in self._workers or self._workers[queues].poll() is not None:
+                        self._workers[queues] = _start(queues)
+                jobs.sweep()
+            except Exception:
+                logger.exception("Checking the workers and jobs failed")
+            if self._stopping.wait(CHECK_SECONDS):
+                return
+
+
+def _start(queues: tuple[str, ...]) -> subprocess.Popen[bytes]:
+    # The child starts in another folder, where relative paths would mean something else.
+    resolved = {
+        "MVWEB_HOME": str(settings.MVWEB.home),
+        "MVWEB_ENCODER": settings.MVWEB.encoder,
+        "MVWEB_CACHE": str(cache_folder()),
+    }
+    options = [f"--queue={queue}" for queue in queues]
+    return subprocess.Popen(
+        [sys.executable, "-m", "mvweb", "worker", "--supervised", *options],
+        cwd=settings.PACKAGE.parent,  # So that no other `search` or `worker` package is found.
+        env=os.environ | resolved,
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+def _kill(worker: subprocess.Popen[bytes]) -> None:
+    """Jobs resume where they stopped, so there is nothing to wait for."""
+    if worker.poll() is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(worker.pid, signal.SIGKILL)
+    worker.wait()

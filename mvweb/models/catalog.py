@@ -1,0 +1,58 @@
+import uuid
+
+from django.db import models
+from django.urls import reverse
+
+
+class Catalog(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    # Names its index files and Milvus collections, so that installations can share a server.
+    uid = models.UUIDField(default=uuid.uuid4, unique=True)
+    # Grows whenever views are removed, so that a process knows when to check its loaded index.
+    revision = models.PositiveBigIntegerField(default=0)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def get_absolute_url(self) -> str:
+        return reverse("catalog", args=[self.name])
+
+
+class Product(models.Model):
+    catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="products")
+    key = models.TextField()
+    name = models.TextField(blank=True)
+    category = models.TextField(blank=True)
+    attributes = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["catalog", "key"], name="one_per_key")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("product", args=[self.pk])
+
+    @property
+    def title(self) -> str:
+        return self.name or self.key
+
+    @property
+    def attribute_pairs(self) -> list[tuple[str, str]]:
+        """For templates, where an attribute named `items` would hide the dictionary's method."""
+        return list(self.attributes.items())
+
+
+class View(models.Model):
+    """One picture of a product. `picture` is the SHA-256 of its file."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="views")
+    picture = models.CharField(max_length=64, db_index=True)
+    file_name = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["product", "picture"], name="one_per_file")]
+
+    @property
+    def base_name(self) -> str:
+        return self.file_name.rpartition("/")[2]

@@ -1,0 +1,90 @@
+"""The demo's data: the Grocery Store Dataset, or generated products."""
+
+import csv
+import urllib.request
+import zipfile
+from collections import defaultdict
+from http.client import HTTPException
+from pathlib import Path
+from typing import NamedTuple
+
+from search import generated
+from search.convnet.checkpoint import cache_folder
+from search.corpus import Progress
+from search.errors import InputError
+from search.sources.files import Archive, File, Files, Folder
+from search.sources.listing import Entry, Listing
+from search.sources.queries import ListedQuery
+
+GROCERY_URL = "https://github.com/marcusklasson/GroceryStoreDataset/archive/refs/heads/master.zip"
+GROCERY_MB = 130
+VIEWS, PHOTOS, GENERATED_PRODUCTS = 5, 3, 24
+
+
+class Demo(NamedTuple):
+    catalog: str
+    listing: Listing
+    queries: list[ListedQuery]
+
+
+def download_grocery(progress: Progress) -> Files:
+    target = cache_folder() / "grocery-store-dataset.zip"
+    if not zipfile.is_zipfile(target):
+        progress.stage(f"Downloading the Grocery Store Dataset (about {GROCERY_MB} MB)", GROCERY_MB)
+        try:
+            with (
+                urllib.request.urlopen(GROCERY_URL, timeout=30) as reply,
+                target.open("wb") as file,
+            ):
+                while megabyte := reply.read(10**6):
+                    file.write(megabyte)
+                    progress.advance()
+        except (OSError, HTTPException) as error:
+            raise InputError(f"Downloading the Grocery Store Dataset failed ({error})") from error
+    return Archive(target, "the downloaded Grocery Store Dataset")
+
+
+def grocery(files: Files) -> Demo:
+    """Each product's studio picture and five training photos, and one query of test photos."""
+    found = [name for name in files.names() if name.rpartition("/")[2] == "classes.csv"]
+    if not found:
+        raise InputError(f"{files.label} is not the Grocery Store Dataset: it has no classes.csv")
+    classes = File(files, found[0])
+    train, test = _split(classes.beside("train.txt")), _split(classes.beside("test.txt"))
+    demo = Demo("grocery", Listing(), [])
+    for product, number, category, _, studio, *_ in _rows(classes)[1:]:
+        views = [classes.beside(studio.lstrip("/")), *_spread(train[number], VIEWS)]
+        name = product.replace("-", " ")
+        demo.listing.entries.extend(Entry(product, view, category, name) for view in views)
+        photos = [("test.txt", photo) for photo in _spread(test[number], PHOTOS)]
+        demo.queries.append(ListedQuery(product, "test.txt", product, category, photos))
+    return demo
+
+
+def generate(folder: Path) -> Demo:
+    demo, files = Demo("generated-demo", Listing(), []), Folder(folder)
+    for number in range(1, GENERATED_PRODUCTS + 1):
+        key, shots = f"generated-{number}", []
+        for shot in range(VIEWS + PHOTOS):
+            generated.snapshot(number, shot).save(folder / f"{key}-{shot}.jpg")
+            shots.append(File(files, f"{key}-{shot}.jpg"))
+        name = f"Generated product {number}"
+        demo.listing.entries.extend(Entry(key, view, "Generated", name) for view in shots[:VIEWS])
+        photos = [(key, photo) for photo in shots[VIEWS:]]
+        demo.queries.append(ListedQuery(key, key, key, "Generated", photos))
+    return demo
+
+
+def _rows(file: File) -> list[list[str]]:
+    return list(csv.reader(file.read().data.decode().splitlines(), skipinitialspace=True))
+
+
+def _split(listing: File) -> dict[str, list[File]]:
+    photos = defaultdict(list)
+    for path, number, _ in _rows(listing):
+        photos[number].append(listing.beside(path))
+    return photos
+
+
+def _spread(photos: list[File], count: int) -> list[File]:
+    return photos[:: max(1, len(photos) // count)][:count]

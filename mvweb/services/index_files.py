@@ -1,0 +1,93 @@
+"""Where an index lives: arrays in the file storage, and vectors in Milvus."""
+
+import tempfile
+import uuid
+from functools import cache
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+from django.core.files import File
+from django.core.files.storage import default_storage
+
+from mvweb.models import ActiveIndex, Catalog
+from mvweb.services import files
+from mvweb.services.errors import NoIndexError
+from search.arrays import Array, Arrays
+from search.index import Index
+from search.layout import Layout
+from search.methods import get_method
+from search.stores.milvus import Milvus, MilvusStore
+
+FORMAT = 1
+
+
+@cache
+def milvus() -> Milvus:
+    configured = settings.MVWEB
+    return Milvus(configured.milvus_uri or configured.home / "milvus", configured.milvus_token)
+
+
+def save(row: ActiveIndex, arrays: Arrays) -> dict[str, str]:
+    keys = {}
+    for name, array in arrays.items():
+        with tempfile.TemporaryFile(dir=settings.MVWEB.home) as file:
+            np.save(file, array, allow_pickle=False)
+            key = f"{_folder(row)}/{name}-{uuid.uuid4().hex[:16]}.npy"
+            keys[name] = default_storage.save(key, File(file))
+    return keys
+
+
+def load(keys: dict[str, str]) -> Arrays:
+    return {
+        name: np.asarray(np.load(default_storage.path(key), mmap_mode="r"))
+        for name, key in keys.items()
+    }
+
+
+def open_index(row: ActiveIndex, live: Array | None = None) -> Index[Any, Any]:
+    """The row's index, less the views that are not in `live`."""
+    subject = f"The {row.method} index of {row.catalog.name}"
+    if row.format != FORMAT:
+        raise NoIndexError(f"{subject} is from another release")
+    method = get_method(row.method, **row.settings)
+    if method.extractor().key != row.extractor:
+        raise NoIndexError(f"{subject} was made with other weights")
+    try:
+        fitted, segments = load(row.fitted), [load(keys) for keys in row.segments]
+    except (OSError, ValueError, EOFError) as error:
+        raise NoIndexError(f"{subject} is damaged") from error
+    index = method.open(fitted, segments, Layout(segments, live))
+    index.stores = {kind: store(row, kind, count) for kind, count in row.stored_rows.items()}
+    return index
+
+
+def store(row: ActiveIndex, kind: str, expected_rows: int = 0) -> MilvusStore:
+    return MilvusStore(milvus(), f"{_prefix(row)}{row.version}_{kind}", expected_rows)
+
+
+def delete_unused(row: ActiveIndex) -> None:
+    """Older versions, and what a crashed build left. Call it under the index's lock."""
+    used = frozenset(key for keys in (row.fitted, *row.segments) for key in keys.values())
+    files.delete_folder(_folder(row), keep=used)
+    if row.stored_rows:
+        _drop_collections(_prefix(row), keep=row.version)
+
+
+def delete_all(catalog: Catalog) -> None:
+    files.delete_folder(f"indexes/{catalog.uid.hex}")
+    _drop_collections(f"mv{catalog.uid.hex}_")
+
+
+def _drop_collections(prefix: str, keep: str = "") -> None:
+    for name in milvus().collection_names():
+        if name.startswith(prefix) and not (keep and name.startswith(prefix + keep)):
+            MilvusStore(milvus(), name).drop()
+
+
+def _folder(row: ActiveIndex) -> str:
+    return f"indexes/{row.catalog.uid.hex}/{row.method}"
+
+
+def _prefix(row: ActiveIndex) -> str:
+    return f"mv{row.catalog.uid.hex}_{row.method}_"

@@ -1,0 +1,163 @@
+"""Brings an index up to date: by appending to it, or by fitting a new version beside it."""
+
+import contextlib
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+
+from mvweb.models import ActiveIndex, Catalog, Job
+from mvweb.services import index_files, jobs
+from mvweb.services.catalogs import require_views, views_of
+from mvweb.services.errors import NoIndexError
+from mvweb.services.extraction import extract_missing
+from mvweb.services.locks import lock
+from mvweb.services.pictures import STORE
+from search.arrays import Array
+from search.corpus import Corpus, Progress, View
+from search.index import Index, Method
+from search.methods import DEFAULT_METHOD, get_method
+from search.parallel import batched
+from search.stores.base import StoreError
+
+REFIT_SHARE = 0.2
+PRODUCTS_PER_WRITE = 2000
+
+
+def configured(name: str, overrides: Mapping[str, Any]) -> Method:
+    method = get_method(name)
+    encoder = {"checkpoint": settings.MVWEB.encoder} if hasattr(method, "checkpoint") else {}
+    return method.changed(encoder | dict(overrides))
+
+
+def corpus_views(catalog: Catalog) -> list[View]:
+    return [View(*row) for row in views_of(catalog).values_list("pk", "product", "picture")]
+
+
+def create_job(catalog: Catalog, name: str, overrides: Mapping[str, Any] | None = None) -> Job:
+    configured(name, overrides or {})
+    require_views(catalog)
+    title = f"Build the {name} index of {catalog.name}"
+    return jobs.create("index", title, catalog, method=name, overrides=overrides)
+
+
+def update_all(catalog: Catalog, progress: Progress) -> None:
+    for name in dict.fromkeys([DEFAULT_METHOD, *catalog.indexes.values_list("method", flat=True)]):
+        update(catalog, name, progress)
+
+
+def update(
+    catalog: Catalog, name: str, progress: Progress, overrides: Mapping[str, Any] | None = None
+) -> None:
+    """Without `overrides`, the index keeps those that it has."""
+    # The slow part comes before the lock, so that a small change never waits behind a large one.
+    plan = _Plan(catalog, name, overrides)
+    pictures = [view.picture for view in plan.to_describe]
+    extract_missing(name, plan.method, pictures, progress)
+
+    with lock(f"index-{catalog.uid.hex}-{name}"):
+        for attempts_left in (2, 1, 0):
+            catalog.refresh_from_db()
+            try:
+                _Plan(catalog, name, overrides).carry_out(progress)
+                return
+            except FileNotFoundError:
+                # A picture went missing. That is ordinary only if views were removed meanwhile.
+                unchanged = Catalog.objects.filter(pk=catalog.pk, revision=catalog.revision)
+                if not attempts_left or unchanged.exists():
+                    raise
+
+
+class _Plan:
+    def __init__(self, catalog: Catalog, name: str, overrides: Mapping[str, Any] | None) -> None:
+        self.row = catalog.indexes.filter(method=name).first() or ActiveIndex(
+            catalog=catalog, method=name
+        )
+        if overrides is not None:
+            self.row.overrides = dict(overrides)
+        self.method = configured(name, self.row.overrides)
+        self.views = corpus_views(catalog)
+        self.live = np.array([view.id for view in self.views], np.int64)
+        self.current = self._appendable()
+        indexed = set(self.current.layout.views.tolist()) if self.current else set()
+        self.to_describe = [view for view in self.views if view.id not in indexed]
+
+    def _appendable(self) -> Index[Any, Any] | None:
+        if self.row.pk is None:
+            return None
+        with contextlib.suppress(NoIndexError):
+            index = index_files.open_index(self.row, self.live)
+            fitted_on = index.segments[0]["views"]
+            changed = len(np.setxor1d(fitted_on, self.live, assume_unique=True))
+            same_settings = index.method.index_settings() == self.method.index_settings()
+            if same_settings and changed < REFIT_SHARE * len(fitted_on):
+                return index
+        return None
+
+    def carry_out(self, progress: Progress) -> None:
+        row = self.row
+        if not self.views:
+            row.fitted, row.segments, row.version = {}, [], ""
+            if row.pk:
+                row.delete()
+            index_files.delete_unused(row)
+            return
+        progress.stage(f"Building the {row.method} index")
+        if self.current:
+            self._append(self.current, progress)
+        else:
+            self._fit(progress)
+        row.settings, row.view_count = self.method.model_dump(mode="json"), len(self.views)
+        self._write_vectors(index_files.open_index(row, self.live))
+        progress.stage(f"Switching to the new {row.method} index")  # The last chance to cancel.
+        row.save()
+        index_files.delete_unused(row)
+
+    def _fit(self, progress: Progress) -> None:
+        row, corpus = self.row, Corpus(self.views, STORE, progress)
+        fitted = self.method.fit(corpus)
+        row.fitted = index_files.save(row, fitted)
+        row.segments = [index_files.save(row, self.method.segment(fitted, corpus))]
+        row.format, row.extractor = index_files.FORMAT, self.method.extractor().key
+        row.version, row.stored_rows = uuid.uuid4().hex[:12], {}
+
+    def _append(self, index: Index[Any, Any], progress: Progress) -> None:
+        if not self.to_describe:
+            return
+        # Taking in trailing segments that are no larger keeps their number logarithmic.
+        ids, kept = {view.id for view in self.to_describe}, len(index.segments)
+        while kept > 1 and len(index.segments[kept - 1]["views"]) <= len(ids):
+            kept -= 1
+            ids.update(index.segments[kept]["views"].tolist())
+        corpus = Corpus([view for view in self.views if view.id in ids], STORE, progress)
+        segment = index_files.save(self.row, self.method.segment(index.fitted, corpus))
+        self.row.segments = [*self.row.segments[:kept], segment]
+
+    def _write_vectors(self, index: Index[Any, Any]) -> None:
+        products = index.layout.products
+        if self.current and self._stores_are_whole():
+            products = self._touched_products(self.current)
+        else:
+            for kind in self.row.stored_rows:
+                index_files.store(self.row, kind).drop()
+        parts: Sequence[Any] = products.tolist()
+        for part in batched(parts, PRODUCTS_PER_WRITE):
+            for kind, (ids, vectors) in index.vector_rows(np.array(part)).items():
+                store = index_files.store(self.row, kind)
+                store.upsert(ids, vectors)
+                self.row.stored_rows[kind] = store.count()
+
+    def _stores_are_whole(self) -> bool:
+        try:
+            expected = self.row.stored_rows.items()
+            return all(index_files.store(self.row, kind).count() >= n for kind, n in expected)
+        except StoreError:
+            return False
+
+    def _touched_products(self, index: Index[Any, Any]) -> Array:
+        """Those that remain and have gained or lost a view."""
+        lost = [part["products"][~np.isin(part["views"], self.live)] for part in index.segments]
+        gained = np.array([view.product for view in self.to_describe], np.int64)
+        return np.union1d(gained, np.intersect1d(np.concatenate(lost), index.layout.products))

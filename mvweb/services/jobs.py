@@ -1,0 +1,136 @@
+"""A job's life as a row: created, sent, claimed, and cancelled, retried or released."""
+
+import logging
+import os
+import socket
+import sqlite3
+import uuid
+from contextlib import closing
+from datetime import timedelta
+from typing import Any
+
+import psutil
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Value
+from django.db.models.functions import Concat
+from django.utils import timezone
+
+from mvweb.models import Catalog, Job
+from mvweb.models.job import ACTIVE, RETRYABLE
+from mvweb.services.locks import lock
+
+SILENT_AFTER = timedelta(seconds=90)
+RESEND_AFTER = timedelta(seconds=30)
+MAX_CRASHES = 3
+
+logger = logging.getLogger(__name__)
+
+
+def create(kind: str, title: str, catalog: Catalog, queue: str = "cpu", **params: Any) -> Job:
+    return Job.objects.create(kind=kind, title=title, catalog=catalog, queue=queue, params=params)
+
+
+def create_index_update(catalog: Catalog) -> Job:
+    """One waiting update serves any number of changes."""
+    waiting = catalog.jobs.filter(kind="index", params={}, state=Job.State.QUEUED).first()
+    return waiting or create("index", f"Update the indexes of {catalog.name}", catalog)
+
+
+def send(job: Job) -> Job:
+    transaction.on_commit(lambda: _publish(job))
+    return job
+
+
+def claim(job_id: int) -> Job | None:
+    """The job, if this call won it."""
+    release_orphans()
+    owner = f"{socket.gethostname()} {os.getpid()} {uuid.uuid4().hex}"
+    Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
+        state=Job.State.RUNNING, owner=owner, touched=timezone.now()
+    )
+    return Job.objects.filter(pk=job_id, owner=owner).select_related("catalog").first()
+
+
+def cancel(job: Job) -> None:
+    """A running job stops when it next reports progress."""
+    Job.objects.filter(pk=job.pk, state__in=ACTIVE).update(
+        state=Job.State.CANCELLED, ended=timezone.now(), log=log_line("Cancelled")
+    )
+
+
+def retry(job: Job) -> None:
+    fresh = {"error": "", "crashes": 0, "ended": None, "log": log_line("Retrying")}
+    if Job.objects.filter(pk=job.pk, state__in=RETRYABLE).update(**_queued(), **fresh):
+        send(job)
+
+
+def release_orphans(crashed: bool = True) -> None:
+    """Queue again the jobs whose process is gone, unless they keep taking their process down."""
+    for job in Job.objects.filter(state=Job.State.RUNNING).defer("log", "result"):
+        if _is_alive(job):
+            continue
+        row = Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, owner=job.owner)
+        crashes = job.crashes + crashed
+        if crashes >= MAX_CRASHES:
+            error = f"Its worker died {crashes} times. The machine may be out of memory."
+            row.update(state=Job.State.FAILED, error=error, ended=timezone.now())
+        else:
+            overdue = {"touched": timezone.now() - RESEND_AFTER}
+            row.update(**_queued() | overdue, crashes=crashes, log=log_line("Interrupted"))
+
+
+def sweep() -> None:
+    """Make up for dead workers and lost messages. A repeated message is harmless."""
+    release_orphans()
+    stale = Job.objects.filter(state=Job.State.QUEUED, touched__lte=timezone.now() - RESEND_AFTER)
+    for job in stale.order_by("pk"):
+        Job.objects.filter(pk=job.pk).update(touched=timezone.now())
+        _publish(job)
+    if not settings.MVWEB.broker_url:
+        from mvweb.celery import BROKER_FILE
+
+        # Kombu keeps delivered messages for ever.
+        with closing(sqlite3.connect(BROKER_FILE, timeout=30)) as broker, broker:
+            broker.execute("DELETE FROM kombu_message WHERE NOT visible")
+
+
+def prepare_broker() -> None:
+    """Create the queues. Processes that do so at the same moment would collide on SQLite."""
+    from mvweb.celery import app
+
+    with lock("broker"), app.connection_for_write() as connection:
+        connection.ensure_connection(max_retries=1)
+        for queue in app.conf.task_queues:
+            queue(connection.default_channel).declare()
+
+
+def log_line(message: str) -> Concat:
+    return Concat("log", Value(f"{timezone.now():%H:%M:%S} {message}\n"))
+
+
+def _queued() -> dict[str, Any]:
+    no_progress = {"stage": "", "done": 0, "total": 0}
+    return {"state": Job.State.QUEUED, "owner": "", "touched": timezone.now(), **no_progress}
+
+
+def _publish(job: Job) -> None:
+    from mvweb.celery import RUN_JOB, app
+
+    try:
+        app.send_task(RUN_JOB, [job.pk], queue=job.queue, retry=False)
+    except Exception as error:  # Each transport has errors of its own.
+        logger.warning("Job %s is saved, and will be sent again: %s", job.pk, error)
+
+
+def _is_alive(job: Job) -> bool:
+    if timezone.now() - job.touched > SILENT_AFTER:
+        return False
+    host, pid, _ = job.owner.split()
+    try:
+        return (
+            host != socket.gethostname()
+            or psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+        )
+    except psutil.NoSuchProcess:
+        return False

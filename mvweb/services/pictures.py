@@ -1,0 +1,104 @@
+"""Stored pictures. Each has a folder, named by its digest, that also holds what comes from it."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+
+import safetensors.numpy
+from django.core.files.storage import default_storage
+from filelock import FileLock
+from safetensors import SafetensorError
+
+from mvweb.models import QueryPhoto, View
+from mvweb.services import files
+from mvweb.services.errors import NotFoundError
+from mvweb.services.locks import lock
+from search.arrays import Arrays
+from search.corpus import Extractor
+from search.images import Photo, shrink, to_jpeg
+from search.parallel import batched
+
+SIZES = {"small": 400, "large": 1280}
+BATCH = 32
+
+
+def in_use() -> FileLock:
+    """Hold this from `keep` until a row refers to the picture, or `free` may take it."""
+    return lock("pictures")
+
+
+def keep(photo: Photo) -> str:
+    """Store a photo, which must decode, and return its digest."""
+    if not default_storage.exists(_key(photo.digest, "original")):
+        files.write(_key(photo.digest, "small.jpg"), to_jpeg(shrink(photo, SIZES["small"])))
+        files.write(_key(photo.digest, "original"), photo.data)
+    return photo.digest
+
+
+def free(pictures: Iterable[str]) -> None:
+    """Delete those of these pictures that nothing refers to."""
+    for batch in batched(sorted(set(pictures)), 500):
+        with in_use():
+            unused = set(batch)
+            for model in (View, QueryPhoto):
+                rows = model.objects.filter(picture__in=batch)
+                unused -= set(rows.values_list("picture", flat=True))
+            for picture in unused:
+                files.delete_folder(_folder(picture))
+
+
+def rendition(picture: str, size: str) -> bytes:
+    """An upright JPEG without metadata. Originals, which may hold a location, are never served."""
+    key = _key(picture, f"{size}.jpg")
+    if not default_storage.exists(_key(picture, "original")):
+        raise NotFoundError("No such picture")
+    if not default_storage.exists(key):
+        files.write(key, to_jpeg(shrink(STORE.photo(picture), SIZES[size])))
+    return files.read(key)
+
+
+class StoredPictures:
+    def photo(self, picture: str) -> Photo:
+        return Photo(picture, files.read(_key(picture, "original")))
+
+    def features(self, extractor: Extractor, pictures: Sequence[str]) -> Iterator[Arrays]:
+        for batch in batched(pictures, BATCH):
+            known = {picture: _cached(extractor, picture) for picture in batch}
+            fresh = self.compute(extractor, [one for one in known if known[one] is None])
+            yield from (known[picture] or fresh[picture] for picture in batch)
+
+    def missing(self, extractor: Extractor, pictures: Iterable[str]) -> list[str]:
+        """The distinct pictures whose features are not cached."""
+        return [
+            picture
+            for picture in dict.fromkeys(pictures)
+            if not default_storage.exists(_features_key(extractor, picture))
+        ]
+
+    def compute(self, extractor: Extractor, pictures: Sequence[str]) -> dict[str, Arrays]:
+        if not pictures:
+            return {}
+        features = extractor.extract([self.photo(picture) for picture in pictures])
+        for picture, arrays in zip(pictures, features, strict=True):
+            files.write(_features_key(extractor, picture), safetensors.numpy.save(arrays))
+        return dict(zip(pictures, features, strict=True))
+
+
+STORE = StoredPictures()
+
+
+def _cached(extractor: Extractor, picture: str) -> Arrays | None:
+    with contextlib.suppress(FileNotFoundError, SafetensorError):
+        return safetensors.numpy.load(files.read(_features_key(extractor, picture)))
+    return None
+
+
+def _features_key(extractor: Extractor, picture: str) -> str:
+    return _key(picture, f"{extractor.key}.safetensors")
+
+
+def _key(picture: str, name: str) -> str:
+    return f"{_folder(picture)}/{name}"
+
+
+def _folder(picture: str) -> str:
+    return f"pictures/{picture[:2]}/{picture}"

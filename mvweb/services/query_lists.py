@@ -1,0 +1,61 @@
+"""Stored query sets."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from mvweb.models import Catalog, QueryList, QueryPhoto
+from mvweb.services import pictures
+from search.errors import InputError
+from search.parallel import on_all_cores
+from search.sources.files import File
+from search.sources.queries import ListedQuery
+
+SAMPLES_SHOWN = 6
+
+
+def save(
+    catalog: Catalog, name: str, queries: Sequence[ListedQuery], is_sample: bool = False
+) -> QueryList:
+    """Store a query set, whole or not at all, in place of any that has this name."""
+    unused: list[str] = []
+
+    def keep(photo: tuple[str, File]) -> str:
+        try:
+            unused.append(picture := pictures.keep(photo[1].read()))
+        except InputError as error:
+            raise InputError(f"{photo[0]}: {error}") from error
+        return picture
+
+    listed = [(query, photo) for query in queries for photo in query.photos]
+    try:
+        with pictures.in_use():
+            digests = on_all_cores(keep, [photo for _, photo in listed])
+            with transaction.atomic():
+                saved, _ = catalog.query_lists.update_or_create(
+                    name=name, defaults={"is_sample": is_sample}
+                )
+                unused += saved.photos.values_list("picture", flat=True)
+                saved.photos.all().delete()
+                QueryPhoto.objects.bulk_create(
+                    QueryPhoto(
+                        query_list=saved,
+                        query=query.name,
+                        product=query.product,
+                        category=query.category,
+                        picture=picture,
+                    )
+                    for (query, _), picture in zip(listed, digests, strict=True)
+                )
+    finally:
+        pictures.free(unused)
+    return saved
+
+
+def samples(catalog: Catalog) -> list[list[QueryPhoto]]:
+    """A few queries to click, spread over the catalogue's sample set."""
+    queries: dict[str, list[QueryPhoto]] = {}
+    for photo in QueryPhoto.objects.filter(query_list__catalog=catalog, query_list__is_sample=True):
+        queries.setdefault(photo.query, []).append(photo)
+    step = max(1, len(queries) // SAMPLES_SHOWN)
+    return list(queries.values())[::step][:SAMPLES_SHOWN]

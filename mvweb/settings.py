@@ -1,0 +1,111 @@
+"""Django's settings. Users change them through the variables in `environment.py`."""
+
+import secrets
+from pathlib import Path
+
+from filelock import FileLock
+
+from mvweb.environment import read_environment
+
+MVWEB = read_environment()
+MVWEB.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+PACKAGE = Path(__file__).parent
+
+
+def _kept_secret_key() -> str:
+    file = MVWEB.home / "secret-key"
+    with FileLock(MVWEB.home / "locks" / "secret-key"):
+        if not file.exists() or not file.read_text():
+            file.touch(mode=0o600)
+            file.write_text(secrets.token_urlsafe(48))
+        return file.read_text()
+
+
+SECRET_KEY = MVWEB.secret_key or _kept_secret_key()
+DEBUG = MVWEB.debug
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *MVWEB.allowed_hosts.replace(",", " ").split()]
+
+INSTALLED_APPS = [
+    "mvweb",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "ninja",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "mvweb.web.middleware.same_origin_only",
+]
+ROOT_URLCONF = "mvweb.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel has the templates inside the package, and a checkout beside it.
+        "DIRS": [PACKAGE / "templates", PACKAGE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["django.templatetags.static", "mvweb.web.tags"],
+        },
+    }
+]
+
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": MVWEB.home / "mvweb.sqlite3",
+        "CONN_MAX_AGE": None,
+        # Without IMMEDIATE, a transaction that reads and then writes fails instead of waiting.
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+MEDIA_ROOT = MVWEB.home / "files"
+STORAGES = {
+    "default": {"BACKEND": "mvweb.storage.AtomicFileStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+# The import page streams a folder's files into one archive, and the server limits its size.
+DATA_UPLOAD_MAX_NUMBER_FILES = 200_000
+
+LOGIN_REDIRECT_URL = "search"
+LOGOUT_REDIRECT_URL = "login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword")
+]
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "search": {"level": "INFO"},
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

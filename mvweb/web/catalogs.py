@@ -1,0 +1,48 @@
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from mvweb.models import Catalog
+from mvweb.models.job import ACTIVE
+from mvweb.services import catalogs, indexing, jobs
+from mvweb.web.shortcuts import page_of, showing_mistakes
+from search.methods import METHODS
+
+
+def overview(request: HttpRequest) -> HttpResponse:
+    return render(request, "catalogs/overview.html", {"catalogs": catalogs.with_counts()})
+
+
+def detail(request: HttpRequest, name: str) -> HttpResponse:
+    catalog = get_object_or_404(Catalog, name=name)
+    products = catalog.products.order_by("key")
+    for word in request.GET.get("q", "").split():
+        products = products.filter(
+            Q(key__icontains=word) | Q(name__icontains=word) | Q(category__icontains=word)
+        )
+    indexes = {index.method: index for index in catalog.indexes.all()}
+    context = {
+        "catalog": catalog,
+        "page": page_of(request, catalogs.with_covers(products)),
+        "view_count": catalogs.views_of(catalog).count(),
+        "indexes": [(method, indexes.get(method)) for method in METHODS],
+        "active_jobs": catalog.jobs.filter(state__in=ACTIVE),
+    }
+    return render(request, "catalogs/detail.html", context)
+
+
+@require_POST
+def build_index(request: HttpRequest, name: str) -> HttpResponse:
+    catalog = get_object_or_404(Catalog, name=name)
+    with showing_mistakes(request):
+        return redirect(jobs.send(indexing.create_job(catalog, request.POST.get("method", ""))))
+    return redirect(catalog)
+
+
+@require_POST
+def delete(request: HttpRequest, name: str) -> HttpResponse:
+    catalogs.delete(get_object_or_404(Catalog, name=name))
+    messages.success(request, f"Deleted the catalogue {name}.")
+    return redirect("catalogs")

@@ -1,0 +1,13 @@
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.cache import cache_control
+
+from mvweb.services import pictures
+from mvweb.services.errors import NotFoundError
+
+
+@cache_control(private=True, max_age=7 * 24 * 3600, immutable=True)
+def picture(request: HttpRequest, picture: str, size: str) -> HttpResponse:
+    try:
+        return HttpResponse(pictures.rendition(picture, size), "image/jpeg")
+    except NotFoundError:
+        raise Http404 from None

@@ -1,0 +1,29 @@
+from django import template
+from django.urls import reverse
+from django.utils.html import format_html
+
+from search.methods import METHODS
+
+register = template.Library()
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
+
+
+@register.filter
+def picture_url(picture: str, size: str = "small") -> str:
+    return reverse("picture", args=[picture, size])
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+@register.filter
+def method_title(name: str) -> str:
+    return METHODS[name].title if name in METHODS else name

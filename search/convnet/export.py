@@ -1,0 +1,30 @@
+"""Converts a Keras model for OpenVINO: `python -m search.convnet.export CHECKPOINT TARGET`.
+
+This runs as a process of its own, so that a process that searches never holds TensorFlow.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import keras
+import nncf
+import openvino
+
+from search.convnet.checkpoint import find_checkpoint
+from search.convnet.weights import load_pretrained
+
+
+def export(model: keras.Model, target: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        full, small = Path(scratch, "full.xml"), Path(scratch, "small.xml")
+        model.export(str(full), format="openvino", verbose=False)
+        compressed = nncf.compress_weights(openvino.Core().read_model(full))
+        openvino.save_model(compressed, small, compress_to_fp16=False)
+        # The .xml file marks a finished export, so it moves last.
+        small.with_suffix(".bin").replace(target.with_suffix(".bin"))
+        small.replace(target)
+
+
+if __name__ == "__main__":
+    export(load_pretrained(find_checkpoint(sys.argv[1])), Path(sys.argv[2]))

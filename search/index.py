@@ -1,0 +1,128 @@
+"""The shape that every search method has."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from search.arrays import Array, Arrays
+from search.corpus import Corpus, Extractor
+from search.errors import InputError
+from search.fusion import Fusion
+from search.images import Photo
+from search.layout import Layout
+from search.stores.base import VectorStore
+
+Verdict = Literal["match", "uncertain", "none"]
+Encoded = TypeVar("Encoded")
+Preset = TypeVar("Preset", bound="Method")
+
+
+@dataclass(frozen=True)
+class Hit:
+    product: int
+    distance: float
+    best_view: int
+
+
+@dataclass(frozen=True)
+class Ranking:
+    hits: list[Hit]
+    verdict: Verdict | None = None
+
+
+class Method(BaseModel, ABC):
+    """A frozen preset. Its index is one fitted part, and segments that each hold some views."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    # The fields that can change without a new index.
+    query_time: ClassVar[frozenset[str]] = frozenset({"fusion"})
+
+    fusion: Fusion
+
+    @abstractmethod
+    def extractor(self) -> Extractor: ...
+
+    def fit(self, corpus: Corpus) -> Arrays:
+        """Learn what later segments reuse, such as a vocabulary."""
+        return {}
+
+    @abstractmethod
+    def describe(self, fitted: Arrays, corpus: Corpus) -> Arrays:
+        """What a segment stores for these views."""
+
+    @abstractmethod
+    def open(self, fitted: Arrays, segments: Sequence[Arrays], layout: Layout) -> "Index[Any, Any]":
+        """The index over the views that `layout` keeps."""
+
+    def segment(self, fitted: Arrays, corpus: Corpus) -> Arrays:
+        return self.describe(fitted, corpus) | {
+            "views": np.array([view.id for view in corpus.views], np.int64),
+            "products": np.array([view.product for view in corpus.views], np.int64),
+        }
+
+    def build(self, corpus: Corpus) -> "Index[Any, Any]":
+        if not corpus.views:
+            raise InputError("There are no pictures to index")
+        fitted = self.fit(corpus)
+        segments = [self.segment(fitted, corpus)]
+        return self.open(fitted, segments, Layout(segments))
+
+    def changed(self, settings: Mapping[str, Any]) -> Self:
+        """A copy with other settings, which may be given as text."""
+        known = type(self).model_fields
+        if unknown := sorted(settings.keys() - known.keys()):
+            raise InputError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(known)}")
+        try:
+            return self.model_validate(self.model_dump() | dict(settings))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(
+                f"Setting {problem['loc'][0]}={problem['input']}: {problem['msg']}"
+            ) from None
+
+    def index_settings(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude=set(self.query_time))
+
+
+class Index(ABC, Generic[Preset, Encoded]):
+    def __init__(
+        self, method: Preset, fitted: Arrays, segments: Sequence[Arrays], layout: Layout
+    ) -> None:
+        self.method, self.fitted, self.segments, self.layout = method, fitted, segments, layout
+        self.stores: Mapping[str, VectorStore] = {}
+
+    def encode(self, photos: Sequence[Photo]) -> list[Encoded]:
+        return [self.prepare(features) for features in self.method.extractor().extract(photos)]
+
+    @abstractmethod
+    def prepare(self, features: Arrays) -> Encoded:
+        """The step of `encode` that depends on this index."""
+
+    @abstractmethod
+    def rank(
+        self,
+        encoded: Sequence[Encoded],
+        fusion: Fusion | None = None,
+        k: int = 10,
+        among: Array | None = None,
+    ) -> Ranking:
+        """The best k products for one query's photos, optionally `among` some product ids."""
+
+    def vector_rows(self, products: Array | None = None) -> dict[str, tuple[Array, Array]]:
+        """The ids and unit vectors that each of `stores` must hold for these products."""
+        return {}
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """The same index with other query-time settings."""
+        other = copy.copy(self)
+        other.method = self.method.changed(settings)
+        if other.method.index_settings() != self.method.index_settings():
+            keys = ", ".join(sorted(settings.keys() - self.method.query_time))
+            raise InputError(f"Changing {keys} needs a new index: run `mvweb index` with --set")
+        return other

@@ -1,0 +1,28 @@
+"""The search methods by name. Each is imported only when it is used."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
+
+from search.errors import InputError
+
+if TYPE_CHECKING:
+    from search.index import Method
+
+
+class Listed(NamedTuple):
+    preset: str
+    title: str
+
+
+DEFAULT_METHOD = "auto"
+METHODS = {
+    "auto": Listed("search.dense:SIGLIP2", "Automatic"),
+    "siglip2": Listed("search.dense:SIGLIP2", "SigLIP 2"),
+}
+
+
+def get_method(name: str = DEFAULT_METHOD, **settings: object) -> "Method":
+    if name not in METHODS:
+        raise InputError(f"Unknown method {name!r}; choose from {', '.join(METHODS)}")
+    preset: Method = resolve_name(METHODS[name].preset)
+    return preset.changed(settings)

@@ -1,0 +1,1 @@
+"""Reads folders, archives and manifests into products and their pictures."""

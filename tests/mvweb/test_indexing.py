@@ -1,0 +1,93 @@
+from pathlib import Path
+
+import pytest
+from django.core.files.storage import default_storage
+
+from mvweb.services import catalogs, index_files, searching
+from mvweb.services.errors import NoIndexError
+from search.convnet.encoder import Encoder
+from search.fusion import Fusion
+from tests.helpers import photo, query, shop, write
+from tests.tiny import write_tiny_checkpoint
+
+THROUGH_MILVUS = {"top": 3, "settings": {"shortlist": 3}}
+
+
+def found(catalog, product, **options):
+    return [one.product.key for one in searching.search(catalog, query(product), **options).results]
+
+
+def stored_files(folder):
+    return [path for path in Path(default_storage.path(folder)).rglob("*") if path.is_file()]
+
+
+def test_additions_append_until_a_fifth_has_changed(mvweb, catalog, tmp_path):
+    first = catalog.indexes.get()
+    for product in (12, 13):
+        mvweb("ingest", write(tmp_path / "more", shop([product])), "--catalog", "shop")
+        row = catalog.indexes.get()
+        assert (row.version, len(row.segments)) == (first.version, 2)
+        for fusion in (Fusion.EF_AVG, Fusion.LF_MIN):
+            assert found(catalog, product, fusion=fusion, **THROUGH_MILVUS)[0] == f"p{product}"
+
+    mvweb("ingest", write(tmp_path / "more", shop([14])), "--catalog", "shop")
+    row = catalog.indexes.get()
+    assert (row.version != first.version, len(row.segments), row.view_count) == (True, 1, 30)
+    assert len(stored_files(f"indexes/{catalog.uid.hex}")) == len(row.fitted) + len(row.segments[0])
+    assert not [name for name in index_files.milvus().collection_names() if first.version in name]
+
+
+def test_a_removed_product_is_gone_before_any_job_runs(catalog):
+    assert found(catalog, 4, **THROUGH_MILVUS)[0] == "p4"
+    catalogs.remove_products(catalog, ["p4"])
+    after = found(catalog, 4, **THROUGH_MILVUS)
+    assert len(after) == 3
+    assert "p4" not in after
+
+
+def test_lost_vectors_give_the_same_answers_and_are_written_again(catalog, work):
+    before, store = (
+        found(catalog, 4, **THROUGH_MILVUS),
+        index_files.store(catalog.indexes.get(), "means"),
+    )
+    store.drop()
+    assert found(catalog, 4, **THROUGH_MILVUS) == before
+    work()
+    assert store.count() == 12
+
+
+def test_a_damaged_index_file_is_rebuilt(catalog, work):
+    Path(default_storage.path(catalog.indexes.get().segments[0]["vectors"])).write_bytes(b"")
+    with pytest.raises(NoIndexError, match="damaged"):
+        found(catalog, 4)
+    work()
+    assert found(catalog, 4)[0] == "p4"
+
+
+def test_the_old_index_serves_until_a_new_encoder_has_a_whole_one(
+    mvweb, catalog, settings, tmp_path
+):
+    old = catalog.indexes.get().extractor
+    other = write_tiny_checkpoint(tmp_path / "other", seed=1)
+    settings.MVWEB = settings.MVWEB.model_copy(update={"encoder": str(other)})
+    assert found(catalog, 4)[0] == "p4"
+    mvweb("ingest", tmp_path / "shop", "--catalog", "shop")
+    assert catalog.indexes.get().extractor != old
+    assert found(catalog, 4)[0] == "p4"
+
+
+def test_another_angle_encodes_only_the_new_photo(catalog, monkeypatch):
+    photos, seen, pixels = [photo(3, shot) for shot in (201, 202, 203)], [], Encoder.pixels
+    searching.search(catalog, photos[:2])
+    monkeypatch.setattr(Encoder, "pixels", lambda self, one: seen.append(one) or pixels(self, one))
+    assert searching.search(catalog, photos).results[0].product.key == "p3"
+    assert seen == photos[2:]
+
+
+def test_deleting_a_catalogue_frees_what_no_other_one_uses(mvweb, catalog, tmp_path):
+    mvweb("ingest", write(tmp_path / "other", shop([0])), "--catalog", "other")
+    catalogs.delete(catalog)
+    assert len([path for path in stored_files("pictures") if path.name == "original"]) == 2
+    assert not stored_files(f"indexes/{catalog.uid.hex}")
+    assert not [name for name in index_files.milvus().collection_names() if catalog.uid.hex in name]
+    assert found(catalogs.find("other"), 0) == ["p0"]

@@ -1,0 +1,74 @@
+import re
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from mvweb.models import Catalog, Job, View
+from tests.helpers import photo, query, shop, uploads, zipped
+
+
+def first_result(client, product):
+    page = client.post("/search/", {"catalog": "shop", "photos": uploads(query(product))}).text
+    return re.search('data-product="(.*?)"', page)[1]
+
+
+def test_pages_render_before_there_is_any_data(admin_client):
+    for path in ("/search/", "/catalogs/", "/import/", "/jobs/", "/tokens/", "/api/v1/docs"):
+        reply = admin_client.get(path)
+        assert reply.status_code == 200
+        assert not re.search(r'(src|href)="(https?:)?//', reply.text)
+
+
+def test_a_folder_of_more_than_100_files_is_imported(admin_client, mvweb, work):
+    files = {f"path:{p}/1.jpg": SimpleUploadedFile("1.jpg", photo(p % 5).data) for p in range(130)}
+    job = admin_client.post("/import/", {"catalog": "many", **files}).json()["next"]
+    work()
+    assert Catalog.objects.get().indexes.get().view_count == 130
+    assert "<b>130</b>new products" in admin_client.get(job).text
+
+
+def test_a_zip_is_imported_and_what_was_left_out_is_shown(admin_client, mvweb, work):
+    archive = SimpleUploadedFile("a.zip", zipped(shop(range(3)) | {"c0/p0/bad.jpg": b""}))
+    job = admin_client.post("/import/", {"catalog": "shop", "file": archive}).json()["next"]
+    work()
+    assert "c0/p0/bad.jpg: the file is empty" in admin_client.get(job).text
+    assert first_result(admin_client, 2) == "p2"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [("shop", b"junk", "a.zip: not a zip"), ("a/b", zipped({"a": ""}), "no slash")],
+    ids=["zip", "name"],
+)
+def test_a_bad_upload_is_refused_at_once(admin_client, name, content, cause):
+    form = {"catalog": name, "file": SimpleUploadedFile("a.zip", content)}
+    assert cause in admin_client.post("/import/", form).json()["error"]
+    assert not Catalog.objects.exists()
+
+
+def test_products_and_views_are_added_and_removed(admin_client, catalog, work):
+    form = {"key": "<b>x</b>", "pictures": uploads([photo(40, 0), photo(40, 1)])}
+    page = admin_client.post("/catalogs/shop/add/", form, follow=True).text
+    assert "<h1>&lt;b&gt;x&lt;/b&gt;</h1>" in page
+    work()
+    assert first_result(admin_client, 40) == "&lt;b&gt;x&lt;/b&gt;"
+    assert admin_client.get("/catalogs/shop/?q=<b>").text.count('class="tile"') == 1
+
+    first, second = View.objects.filter(product__key="<b>x</b>")
+    assert admin_client.post(f"/views/{first.pk}/delete/").url == first.product.get_absolute_url()
+    assert admin_client.get(f"/pictures/{first.picture}/small.jpg").status_code == 404
+    assert admin_client.post(f"/views/{second.pk}/delete/").url == "/catalogs/shop/"
+    assert first_result(admin_client, 40).startswith("p")
+    work()
+    assert set(Job.objects.values_list("state", flat=True)) == {"done"}
+
+
+def test_pages_make_no_query_per_product(admin_client, catalog, django_assert_max_num_queries):
+    for path in ("/catalogs/", "/catalogs/shop/", "/jobs/"):
+        with django_assert_max_num_queries(10):
+            assert admin_client.get(path).status_code == 200
+
+
+def test_a_token_is_shown_once(admin_client):
+    assert "mvw_" in admin_client.post("/tokens/", {"name": "till"}).text
+    assert "mvw_" not in admin_client.get("/tokens/").text

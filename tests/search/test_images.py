@@ -1,0 +1,112 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageCms
+
+from search import generated, images
+from search.errors import InputError
+from search.images import Photo, decode, shrink, to_jpeg
+
+PICTURE = generated.package(3)
+
+
+def saved(image, kind, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return Photo("file.jpg", buffer.getvalue())
+
+
+def difference(left, right):
+    return np.abs(np.asarray(left, float) - np.asarray(right, float)).mean()
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [
+        *[("RGB", kind) for kind in ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")],
+        *[("CMYK", "JPEG"), ("RGBA", "PNG")],
+    ],
+)
+def test_formats_give_the_same_picture(mode, kind):
+    assert difference(decode(saved(PICTURE.convert(mode), kind)), PICTURE) < 8
+
+
+def test_a_multi_picture_jpeg_gives_its_first_picture():
+    file = saved(PICTURE, "MPO", save_all=True, append_images=[generated.package(4)])
+    assert difference(decode(file), PICTURE) < 8
+
+
+def test_exif_rotation_is_applied_and_metadata_is_not_passed_on():
+    exif = Image.Exif()
+    exif[0x0112], exif[0x010F] = 6, "secret maker"
+    file = saved(PICTURE.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif, comment="secret")
+    assert difference(decode(file), PICTURE) < 8
+    assert b"secret" not in to_jpeg(shrink(file, 100))
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_transparency_becomes_white(mode):
+    options = {"transparency": 0} if mode == "P" else {}
+    assert np.asarray(decode(saved(Image.new(mode, (4, 4)), "PNG", **options))).min() == 255
+
+
+def test_16_bit_grey_is_scaled_and_not_clipped():
+    grey = PICTURE.convert("L")
+    deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
+    assert difference(decode(saved(deep, "PNG")), grey.convert("RGB")) == 0
+
+
+@pytest.mark.parametrize("is_broken", [False, True])
+def test_an_srgb_or_broken_profile_changes_nothing(is_broken):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    file = saved(PICTURE, "PNG", icc_profile=b"junk" if is_broken else profile)
+    assert difference(decode(file), PICTURE) < 0.5
+
+
+def test_a_large_jpeg_is_decoded_at_a_reduced_size():
+    large = saved(PICTURE.resize((4000, 3000)), "JPEG")
+    assert decode(large, at_least=224).size == (500, 375)
+
+
+def huge_png():
+    header = b"IHDR" + struct.pack(">IIBBBBB", 40_000, 40_000, 8, 2, 0, 0, 0)
+    start = saved(PICTURE, "PNG").data
+    return start[:12] + header + struct.pack(">I", zlib.crc32(header)) + start[33:]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"<html>", "not an image"),
+        (saved(PICTURE, "JPEG").data[:3000], "truncated"),
+        (saved(PICTURE, "PNG").data[:3000], "truncated"),
+        (huge_png(), "over the limit of 250 megapixels"),
+    ],
+    ids=["empty", "text", "jpeg", "png", "huge"],
+)
+def test_bad_files_are_named_with_their_cause(content, cause):
+    with pytest.raises(InputError, match=f"^bad.jpg: .*{cause}"):
+        decode(Photo("bad.jpg", content))
+
+
+def test_a_file_over_the_size_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(images, "MAX_BYTES", 2_000_000)
+    with pytest.raises(InputError, match=r"big\.jpg: .* 2 MB"):
+        Photo.read("big.jpg", io.BytesIO(bytes(2_000_001)))
+
+
+@pytest.mark.real
+def test_real_files(data):
+    upright = decode(Photo.from_path(data / "formats/exif/Landscape_1.jpg"))
+    for path in data.glob("formats/exif/*.jpg"):
+        assert difference(decode(Photo.from_path(path)), upright) < 5, path
+    for path in [*data.glob("formats/png/*"), *data.glob("formats/*.*")]:
+        image = decode(Photo.from_path(path))
+        assert image.mode == "RGB"
+        assert np.asarray(image).std() > 10, path
+    for path in data.glob("formats/png/tb*"):
+        assert decode(Photo.from_path(path)).getpixel((0, 0)) == (255, 255, 255), path

@@ -1,0 +1,117 @@
+import io
+import unicodedata
+
+import openpyxl
+import pytest
+
+from search.errors import InputError
+from search.sources.catalog import read_files, read_path
+from search.sources.files import Archive, local_file
+from search.sources.queries import read_queries
+from tests.helpers import write, zipped
+
+CLEAN = "product,category,image\n007,Crème,img/a.jpg\n007,Crème,img/b.jpg\n"
+ROWS = [("007", "Crème", "img/a.jpg"), ("007", "Crème", "img/b.jpg")]
+
+
+def listed(listing):
+    return [(entry.product, entry.category, entry.file.name) for entry in listing.entries]
+
+
+def from_zip(files):
+    return read_files(Archive(io.BytesIO(zipped(files)), "shop.zip"))
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["a/1.jpg", "b/1.JPG"], [("a", ""), ("b", "")]),
+        (["a/1.jpg", "a/2.jpg"], [("a", ""), ("a", "")]),
+        (["x/a/1.jpg", "y/b/1.jpg"], [("a", "x"), ("b", "y")]),
+        (["wrap/a/1.jpg", "wrap/b/1.jpg"], [("a", ""), ("b", "")]),
+        (["wrap/x/a/1.jpg", "wrap/y/b/1.jpg"], [("a", "x"), ("b", "y")]),
+        (["hats/red/1.jpg", "shoes/red/1.jpg"], [("hats/red", "hats"), ("shoes/red", "shoes")]),
+        (["a/1.jpg", "__MACOSX/a/._1.jpg", "a/.DS_Store", "a/Thumbs.db"], [("a", "")]),
+        ([unicodedata.normalize("NFD", "é蜡烛/1.jpg")], [("é蜡烛", "")]),
+        (["lamp.jpg", "vase.png"], [("lamp", ""), ("vase", "")]),
+    ],
+)
+def test_folders_and_zips_group_alike(tmp_path, names, expected):
+    files = dict.fromkeys(names, b"x")
+    for listing in (read_path(write(tmp_path, files)), from_zip(files)):
+        assert [row[:2] for row in listed(listing)] == expected
+        assert all(entry.file.read().data == b"x" for entry in listing.entries)
+
+
+def as_xlsx():
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for row in [("Product", "Category", "Image"), *((7, *row[1:]) for row in ROWS)]:
+        book.active.append(row)
+        book.active.cell(book.active.max_row, 1).number_format = "000"
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+SAVED_FORMS = {
+    "clean.csv": CLEAN,
+    "semicolons.csv": CLEAN.replace(",", ";"),
+    "bom-crlf.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "title.csv": "Our products,,\n\n" + CLEAN,
+    "empty-rows.csv": CLEAN.replace("\n", "\n,,\n\n"),
+    "case.csv": CLEAN.replace("product,category,image", " SKU, Category ,IMAGE"),
+    "backslashes.csv": CLEAN.replace("/", "\\"),
+    "windows.csv": CLEAN.encode("cp1252"),
+    "unicode.tsv": CLEAN.replace(",", "\t").encode("utf-16"),
+    "book.xlsx": as_xlsx(),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_FORMS)
+def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, name):
+    listing = read_path(write(tmp_path, {name: SAVED_FORMS[name]}) / name)
+    assert (listed(listing), listing.left_out) == (ROWS, [])
+
+
+def test_bad_rows_are_left_out_by_number_and_other_columns_are_attributes():
+    table = "product,image,Size,name\na,a.jpg,M6,Bolt\n,b.jpg\nc,\nd,d.jpg,1,5,Nut\n"
+    listing = from_zip({"shop/list.csv": table})
+    [entry] = listing.entries
+    assert (entry.name, entry.attributes, entry.file.name) == ("Bolt", {"size": "M6"}, "shop/a.jpg")
+    assert listing.left_out == [
+        "shop/list.csv, row 3: no product",
+        "shop/list.csv, row 4: no image",
+        "shop/list.csv, row 5: more cells than the header has columns",
+    ]
+
+
+def test_a_manifest_in_an_archive_cannot_read_outside_it(tmp_path):
+    outside = write(tmp_path, {"outside.jpg": b"x"}) / "outside.jpg"
+    listing = from_zip({"list.csv": f"product,image\na,{outside}\nb,../../..{outside}\n"})
+    assert len(listing.entries) == 2
+    for entry in listing.entries:
+        with pytest.raises(InputError, match=r"no such file in shop\.zip"):
+            entry.file.read()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "title,photo\nx,y", "no header row with the columns product, image"),
+        ("a.csv", "product,image,image\nx,y,z", "'image' twice"),
+        ("a.zip", zipped({"a/1.jpg": "x"})[:-30], "cut short"),
+        ("a.zip", zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "several manifests"),
+        ("a.xlsx", "text", "not a readable xlsx"),
+    ],
+    ids=range(5),
+)
+def test_unusable_sources_are_explained(tmp_path, name, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read_path(write(tmp_path, {name: content}) / name)
+
+
+def test_rows_with_one_name_are_one_query(tmp_path):
+    write(tmp_path, {"q.csv": "query,image\nb,1.jpg\na,2.jpg\nb,3.jpg", "no.csv": "query,image\n"})
+    queries = read_queries(local_file(tmp_path / "q.csv"))
+    assert [(query.name, len(query.photos)) for query in queries] == [("b", 2), ("a", 1)]
+    with pytest.raises(InputError, match="no rows"):
+        read_queries(local_file(tmp_path / "no.csv"))

@@ -1,0 +1,30 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+CHECK = """
+import django, mvweb, worker.runner
+from django.test import Client
+assert "site" in mvweb.__file__, mvweb.__file__
+for path in ("/accounts/setup/x/", "/static/mvweb/site.css"):
+    print(Client(headers={"host": "localhost"}).get(path).status_code)
+"""
+
+
+@pytest.mark.real
+def test_the_wheel_holds_its_templates_and_static_files(tmp_path):
+    site = tmp_path / "site"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", site, ROOT], check=True
+    )
+    output = subprocess.check_output(
+        [sys.executable, site / "bin/mvweb", "shell", "-v0", "-c", CHECK],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(site), "MVWEB_HOME": str(tmp_path / "home")},
+        text=True,
+    )
+    assert output.split() == ["404", "200"]
