@@ -1,0 +1,7 @@
+"""Search by local features: BoW, SVT, BoP and AVP, as presets of one pipeline."""
+
+import cv2
+
+cv2.setNumThreads(
+    0
+)  # Whole images run side by side, which scales better than OpenCV's own threads.

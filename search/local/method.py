@@ -1,0 +1,213 @@
+"""The pipeline's settings, its four presets, and how an index is built."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PositiveFloat
+
+from search.arrays import Array, Arrays, bounds_of
+from search.corpus import Corpus
+from search.fusion import Fusion
+from search.index import Index, Method
+from search.layout import Layout
+from search.local import phrases, vocabulary
+from search.local.augmentation import Transform
+from search.local.features import LocalExtractor
+from search.local.histograms import Similarity
+from search.local.inverted_file import InvertedFileBuilder
+from search.local.verification import Verifier
+from search.parallel import batched, on_all_cores
+from search.timing import timed
+
+Item = TypeVar("Item")
+# On the command line, a list is written with commas.
+Several = Annotated[
+    tuple[Item, ...],
+    BeforeValidator(lambda one: one.replace(",", " ").split() if isinstance(one, str) else one),
+]
+
+MAX_TRAINING_VIEWS = 3000
+
+
+class LocalMethod(Method):
+    """The defaults are AVP, with the paper's values wherever it gives one."""
+
+    query_time: ClassVar[frozenset[str]] = Method.query_time | {
+        *("augment_query", "verify", "verify_top", "match_ratio", "tolerance", "min_inliers")
+    }
+
+    fusion: Fusion = Fusion.LF_MIN_AVG
+
+    detectors: Several[Literal["sift", "harris", "hessian"]] = Field(
+        default=("sift",), min_length=1
+    )
+    min_side: int = Field(default=320, ge=32, le=2000)
+    max_side: int = Field(default=640, ge=32, le=2000)
+    max_keypoints: int = Field(default=2000, ge=1, le=10_000)
+
+    augment: bool = True
+    augment_query: bool = True
+    gammas: Several[PositiveFloat] = (2.1**-2, 2.1**-1, 2.1, 2.1**2)
+    rotations: Several[float] = (10.0, 20.0, 30.0, 40.0)
+    scales: Several[Annotated[float, Field(ge=0.1, le=4)]] = (1.2, 1.4, 1.6, 1.8)
+    compatible_radius: PositiveFloat = 2.0
+    compatible_similarity: float = Field(default=0.94, ge=0, le=1)
+
+    branching: int = Field(default=10, ge=2)
+    depth: int = Field(default=5, ge=1)
+    min_node: int = Field(default=10, ge=2)
+    training_descriptors: int = Field(default=1_000_000, ge=100)
+
+    phrases: bool = True
+    phrase_reach: PositiveFloat = 5.0
+    phrase_threshold: float = Field(default=0.8, ge=0)
+    phrase_min_count: int = Field(default=1, ge=1)
+    # For words. Phrases are always compared by histogram intersection.
+    word_similarity: Similarity = "tf-idf"
+
+    verify: bool = True
+    verify_top: int = Field(default=50, ge=1, le=1000)
+    match_ratio: float = Field(default=0.9, gt=0, le=1)
+    tolerance: PositiveFloat = 5.0
+    min_inliers: int = Field(default=8, ge=5)
+
+    @property
+    def similarity(self) -> Similarity:
+        return "intersection" if self.phrases else self.word_similarity
+
+    @property
+    def verifier(self) -> Verifier:
+        return Verifier(self.match_ratio, self.tolerance, self.min_inliers)
+
+    def extractor(self) -> LocalExtractor:
+        return self._extractor(self.augment)
+
+    def query_extractor(self) -> LocalExtractor:
+        return self._extractor(self.augment and self.augment_query)
+
+    def fit(self, corpus: Corpus) -> Arrays:
+        fitted = {}
+        with timed("Vocabulary"):
+            for detector, sample in enumerate(self._training_samples(corpus)):
+                shape = (self.branching, self.depth, self.min_node)
+                tree = vocabulary.train(sample, *shape, corpus.progress)
+                fitted[f"centres{detector}"], fitted[f"children{detector}"] = tree
+        fitted["idf"] = np.ones(sum(tree.word_count for tree in self._trees(fitted)), np.float32)
+        if self.similarity == "tf-idf":
+            holders = np.zeros(len(fitted["idf"]))
+            for _, keys in self._terms_of_views(fitted, corpus, "Weighting words"):
+                holders[keys] += 1
+            # One view more than there are keeps every weight above zero, also with a single view.
+            fitted["idf"] = np.log((len(corpus.views) + 1) / np.maximum(holders, 1))
+        return fitted
+
+    def describe(self, fitted: Arrays, corpus: Corpus) -> Arrays:
+        word_count = len(fitted["idf"])
+        builder = InvertedFileBuilder(word_count, self.term_width(fitted), len(corpus.views))
+        sizes, frames, descriptors, masses = [], [], [], []
+        for view, (features, keys) in enumerate(self._terms_of_views(fitted, corpus, "Indexing")):
+            builder.add(view, keys)
+            masses.append(len(keys) if self.phrases else fitted["idf"][keys].sum())
+            sizes.append(features["size"])
+            frames.append(features["frames"])
+            descriptors.append(features["descriptors"][: len(features["frames"])].copy())
+
+        products = np.unique([view.product for view in corpus.views], return_inverse=True)[1]
+
+        def keep(keys: Array, views: Array) -> Array:
+            rule = (self.phrase_threshold, self.phrase_min_count)
+            return phrases.selected(keys, products[views], *rule)
+
+        corpus.progress.stage("Sorting the inverted index")
+        with timed("Inverted index"):
+            inverted = builder.finish(keep if self.phrases else None)
+        return {
+            "starts": inverted.starts,
+            "postings": inverted.postings,
+            "masses": np.array(masses, float),
+            "sizes": np.stack(sizes),
+            "bounds": bounds_of([len(one) for one in frames]),
+            "frames": np.concatenate(frames),
+            "descriptors": np.concatenate(descriptors),
+        }
+
+    def open(self, fitted: Arrays, segments: Sequence[Arrays], layout: Layout) -> Index[Any, Any]:
+        from search.local.index import LocalIndex
+
+        return LocalIndex(self, fitted, segments, layout)
+
+    def term_width(self, fitted: Arrays) -> int:
+        return len(fitted["idf"]) if self.phrases else 1
+
+    def terms(self, fitted: Arrays, features: Arrays) -> Array:
+        """The key of each occurrence of a word, or of a phrase."""
+        owners, word_count = features["owners"], 0
+        with timed("Words"):
+            words = np.zeros(len(owners), np.int64)
+            for detector, tree in enumerate(self._trees(fitted)):
+                rows = features["detectors"][owners] == detector
+                words[rows] = word_count + vocabulary.quantise(tree, features["descriptors"][rows])
+                word_count += tree.word_count
+            owners, words = phrases.distinct_words(owners, words, word_count)
+        if not self.phrases:
+            return words
+        with timed("Phrases"):
+            return phrases.phrases(features["frames"], owners, words, word_count, self.phrase_reach)
+
+    def _extractor(self, augment: bool) -> LocalExtractor:
+        plain = (self.detectors, self.min_side, self.max_side, self.max_keypoints)
+        if not augment:
+            return LocalExtractor(*plain)
+        transforms = (
+            *(Transform(gamma=gamma) for gamma in self.gammas),
+            *(Transform(degrees=degrees) for degrees in self.rotations),
+            *(Transform(scale=scale) for scale in self.scales),
+        )
+        return LocalExtractor(
+            *plain, transforms, self.compatible_radius, self.compatible_similarity
+        )
+
+    def _trees(self, fitted: Arrays) -> list[vocabulary.Tree]:
+        return [
+            vocabulary.Tree(fitted[f"centres{detector}"], fitted[f"children{detector}"])
+            for detector in range(len(self.detectors))
+        ]
+
+    def _training_samples(self, corpus: Corpus) -> list[Array]:
+        """For each detector, an equal share of descriptors from each view."""
+        random = np.random.default_rng(0)
+        pictures = sorted({view.picture for view in corpus.views})[:MAX_TRAINING_VIEWS]
+        share = max(1, self.training_descriptors // len(pictures))
+        samples: list[list[Array]] = [[] for _ in self.detectors]
+        corpus.progress.stage("Sampling descriptors", len(pictures))
+        for features in corpus.store.features(self.extractor(), pictures):
+            for detector, sample in enumerate(samples):
+                rows = np.flatnonzero(features["detectors"][features["owners"]] == detector)
+                sample.append(features["descriptors"][random.permutation(rows)[:share]])
+            corpus.progress.advance()
+        return [np.concatenate(sample) for sample in samples]
+
+    def _terms_of_views(
+        self, fitted: Arrays, corpus: Corpus, stage: str
+    ) -> Iterator[tuple[Arrays, Array]]:
+        corpus.progress.stage(stage, len(corpus.views))
+        for pictures in batched([view.picture for view in corpus.views], 32):
+            features = list(corpus.store.features(self.extractor(), pictures))
+            terms = on_all_cores(lambda one: self.terms(fitted, one), features)
+            yield from zip(features, terms, strict=True)
+            corpus.progress.advance(len(pictures))
+
+
+AVP = LocalMethod()
+BOP = LocalMethod(augment=False)
+SVT = LocalMethod(augment=False, phrases=False)
+BOW = LocalMethod(
+    detectors=("harris", "hessian"),
+    augment=False,
+    branching=3000,
+    depth=1,
+    training_descriptors=100_000,
+    phrases=False,
+    word_similarity="min-max",
+)
