@@ -1,0 +1,1 @@
+"""Measures accuracy and speed. Like `search`, it needs neither Django nor Celery."""

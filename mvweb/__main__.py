@@ -14,6 +14,8 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(__version__)
         return
+    # The work is spread over the cores already, and BLAS threads that spin would slow the encoder.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["DJANGO_SETTINGS_MODULE"] = "mvweb.settings"
     try:
         import_module("mvweb.settings")

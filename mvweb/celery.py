@@ -4,7 +4,6 @@ from celery import Celery
 from django.conf import settings
 from kombu import Queue
 
-RUN_JOB = "worker.run_job"
 QUEUES = ("cpu", "gpu")
 BROKER_FILE = settings.MVWEB.home / "broker.sqlite3"
 

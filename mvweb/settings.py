@@ -1,6 +1,7 @@
 """Django's settings. Users change them through the variables in `environment.py`."""
 
 import secrets
+from importlib import resources
 from pathlib import Path
 
 from filelock import FileLock
@@ -87,6 +88,7 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"
+STATICFILES_DIRS = [("plotly", str(resources.files("plotly") / "package_data"))]
 WHITENOISE_USE_FINDERS = True
 # The import page streams a folder's files into one archive, and the server limits its size.
 DATA_UPLOAD_MAX_NUMBER_FILES = 200_000

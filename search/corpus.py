@@ -24,7 +24,8 @@ class Progress:
 class Extractor(Protocol):
     """Features that depend on the picture alone, and so can be cached under `key`."""
 
-    key: str
+    @property
+    def key(self) -> str: ...
 
     def extract(self, photos: Sequence[Photo]) -> list[Arrays]: ...
 

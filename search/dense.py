@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from search.arrays import Array, Arrays, take_rows, unit
+from search.arrays import Array, Arrays, bounds_of, take_rows, unit
 from search.convnet.checkpoint import DEFAULT_CHECKPOINT, find_checkpoint
 from search.convnet.encoder import Encoder, encoder_for
 from search.corpus import Corpus
 from search.fusion import Fusion, euclidean, fuse_early, fuse_late, squared_lengths
-from search.index import Hit, Index, Method, Ranking
+from search.index import Hit, Index, Method, Orders, Ranking
 from search.layout import Layout
 from search.shortlist import MEANS, VIEWS, shortlist
 
@@ -107,6 +107,15 @@ class DenseIndex(Index[Embedding, Array]):
             view = self.layout.views[self.layout.bounds[slots[at]] + views.nearest_view(photos, at)]
             hits.append(Hit(int(self.layout.products[slots[at]]), float(distances[at]), int(view)))
         return Ranking(hits)
+
+    def order_all(
+        self, queries: Sequence[Sequence[Array]], fusions: Sequence[Fusion]
+    ) -> list[Orders]:
+        photos, bounds = np.concatenate(queries), bounds_of([len(query) for query in queries])
+        return [
+            Orders(np.argsort(distances, kind="stable"), -distances.min(axis=1))
+            for distances in self.views_of(self.layout.slots()).distances(photos, bounds, fusions)
+        ]
 
     def vector_rows(self, products: Array | None = None) -> dict[str, tuple[Array, Array]]:
         slots = self.layout.slots(products)

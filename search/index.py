@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from search.arrays import Array, Arrays
 from search.corpus import Corpus, Extractor
 from search.errors import InputError
+from search.evidence import Evidence
 from search.fusion import Fusion
 from search.images import Photo
 from search.layout import Layout
@@ -27,12 +28,23 @@ class Hit:
     product: int
     distance: float
     best_view: int
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True)
 class Ranking:
     hits: list[Hit]
     verdict: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class Orders:
+    """For each of several queries, every product's slot from best to worst."""
+
+    slots: Array
+    # How strongly the first product is believed. Only the order of these means anything.
+    scores: Array
+    verdicts: Sequence[Verdict] | None = None
 
 
 class Method(BaseModel, ABC):
@@ -47,6 +59,9 @@ class Method(BaseModel, ABC):
 
     @abstractmethod
     def extractor(self) -> Extractor: ...
+
+    def query_extractor(self) -> Extractor:
+        return self.extractor()
 
     def fit(self, corpus: Corpus) -> Arrays:
         """Learn what later segments reuse, such as a vocabulary."""
@@ -98,7 +113,9 @@ class Index(ABC, Generic[Preset, Encoded]):
         self.stores: Mapping[str, VectorStore] = {}
 
     def encode(self, photos: Sequence[Photo]) -> list[Encoded]:
-        return [self.prepare(features) for features in self.method.extractor().extract(photos)]
+        return [
+            self.prepare(features) for features in self.method.query_extractor().extract(photos)
+        ]
 
     @abstractmethod
     def prepare(self, features: Arrays) -> Encoded:
@@ -113,6 +130,12 @@ class Index(ABC, Generic[Preset, Encoded]):
         among: Array | None = None,
     ) -> Ranking:
         """The best k products for one query's photos, optionally `among` some product ids."""
+
+    @abstractmethod
+    def order_all(
+        self, queries: Sequence[Sequence[Encoded]], fusions: Sequence[Fusion]
+    ) -> list[Orders]:
+        """For each fusion, what `rank` gives with no shortlist and no limit."""
 
     def vector_rows(self, products: Array | None = None) -> dict[str, tuple[Array, Array]]:
         """The ids and unit vectors that each of `stores` must hold for these products."""

@@ -18,6 +18,10 @@ DEFAULT_METHOD = "auto"
 METHODS = {
     "auto": Listed("search.dense:SIGLIP2", "Automatic"),
     "siglip2": Listed("search.dense:SIGLIP2", "SigLIP 2"),
+    "bow": Listed("search.local.method:BOW", "BoW"),
+    "svt": Listed("search.local.method:SVT", "SVT"),
+    "bop": Listed("search.local.method:BOP", "BoP"),
+    "avp": Listed("search.local.method:AVP", "AVP"),
 }
 
 

@@ -4,12 +4,11 @@ import json
 import shlex
 import statistics
 import subprocess
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 
 from evaluation.speed.installation import Installation
+from evaluation.speed.measurement import Measurement, milliseconds
 from evaluation.speed.workload import Workload
 from search import generated
 from search.errors import InputError
@@ -18,25 +17,12 @@ from search.images import Photo, to_jpeg
 CATALOG = "benchmark"
 
 
-@dataclass(frozen=True)
-class Measurement:
-    work: str
-    milliseconds: float
-    baseline: float | None = None
-
-
-def milliseconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return 1000 * (time.perf_counter() - start)
-
-
 def measure(mvweb: Installation, workload: Workload, baseline: str = "") -> Iterator[Measurement]:
     per_picture, per_query = _baseline(baseline, workload) if baseline else (None, None)
     token = mvweb.run("token", "create", "benchmark").strip()
 
     whole = milliseconds(partial(mvweb.run, "ingest", workload.catalog, "--catalog", CATALOG))
-    yield Measurement("`ingest`, per picture", whole / workload.view_count, per_picture)
+    yield Measurement("`ingest`, per picture", whole / len(workload.views), per_picture)
 
     photo = mvweb.home / "cold.jpg"
     photo.write_bytes(workload.photos[0][0].data)

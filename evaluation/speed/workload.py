@@ -34,8 +34,8 @@ class Workload:
         return cls("generated pictures", folder / "catalog.csv", folder / "queries.csv")
 
     @cached_property
-    def view_count(self) -> int:
-        return len(read_path(self.catalog).entries)
+    def views(self) -> list[Photo]:
+        return [entry.file.read() for entry in read_path(self.catalog).entries]
 
     @cached_property
     def photos(self) -> list[list[Photo]]:

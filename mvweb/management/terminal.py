@@ -73,10 +73,10 @@ def run_job(job: Job) -> Job:
 
 
 def _run_here(job: Job) -> None:
-    from mvweb.celery import RUN_JOB, app
+    from mvweb.celery import app
 
     app.loader.import_module("worker.tasks")
-    app.tasks[RUN_JOB].run(job.pk)
+    app.tasks["worker.run_job"].run(job.pk)
 
 
 def _watch(job_id: int, bar: Bar) -> None:

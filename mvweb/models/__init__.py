@@ -1,4 +1,6 @@
+from mvweb.models.batch import Batch
 from mvweb.models.catalog import Catalog, Product, View
+from mvweb.models.evaluation import Evaluation, SpeedReport, StoredRun
 from mvweb.models.index import ActiveIndex
 from mvweb.models.job import Job
 from mvweb.models.queries import QueryList, QueryPhoto
@@ -7,10 +9,14 @@ from mvweb.models.token import ApiToken
 __all__ = [
     "ActiveIndex",
     "ApiToken",
+    "Batch",
     "Catalog",
+    "Evaluation",
     "Job",
     "Product",
     "QueryList",
     "QueryPhoto",
+    "SpeedReport",
+    "StoredRun",
     "View",
 ]

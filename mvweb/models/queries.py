@@ -19,6 +19,8 @@ class QueryList(models.Model):
 class QueryPhoto(models.Model):
     query_list = models.ForeignKey(QueryList, models.CASCADE, related_name="photos")
     query = models.TextField()
+    # The table and row that listed it.
+    place = models.TextField(blank=True)
     product = models.TextField(blank=True)
     category = models.TextField(blank=True)
     picture = models.CharField(max_length=64, db_index=True)

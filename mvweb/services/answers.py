@@ -3,8 +3,17 @@
 from pydantic import BaseModel, Field
 
 from mvweb.services.searching import Answer
+from search.evidence import Evidence
 from search.fusion import Fusion
 from search.index import Verdict
+
+
+class EvidenceJson(BaseModel):
+    photo: int = Field(description="Which of the query's photos, from 0")
+    inliers: int = Field(description="Keypoints of that photo that the best view confirms")
+    outline: list[tuple[float, float]] = Field(
+        description="The product's corners in the upright photo, as fractions of width and height"
+    )
 
 
 class ResultJson(BaseModel):
@@ -14,6 +23,7 @@ class ResultJson(BaseModel):
     name: str
     attributes: dict[str, str]
     picture: str = Field(description="The id of the view that matched best")
+    evidence: EvidenceJson | None = Field(description="Null unless verification confirmed it")
 
 
 class AnswerJson(BaseModel):
@@ -38,7 +48,13 @@ def as_json(query: str, answer: Answer) -> AnswerJson:
                 name=result.product.name,
                 attributes=result.product.attributes,
                 picture=result.views[0].picture,
+                evidence=_evidence(result.hit.evidence) if result.hit.evidence else None,
             )
             for result in answer.results
         ],
     )
+
+
+def _evidence(evidence: Evidence) -> EvidenceJson:
+    outline = evidence.outline.round(4).tolist()
+    return EvidenceJson(photo=evidence.photo, inliers=evidence.inliers, outline=outline)

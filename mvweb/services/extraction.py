@@ -1,17 +1,52 @@
+"""Computes the features that are not cached, in batches that idle workers help with."""
+
+import uuid
 from collections.abc import Iterable
 
+from django.conf import settings
+
+from mvweb.models import Batch
+from mvweb.services import jobs
 from mvweb.services.pictures import BATCH, STORE
 from search.corpus import Progress
 from search.index import Method
+from search.methods import get_method
 from search.parallel import batched
+
+MAX_HELPERS = 32
 
 
 def extract_missing(name: str, method: Method, pictures: Iterable[str], progress: Progress) -> None:
     progress.stage(f"Preparing {name}")
-    extractor = method.extractor()
+    extractor, group = method.extractor(), uuid.uuid4()
     missing = STORE.missing(extractor, pictures)
     progress.stage(f"Encoding pictures for {name}", len(missing))
-    for batch in batched(missing, BATCH):
-        STORE.compute(extractor, batch)
-        progress.advance(len(batch))
+    preset, waiting = method.model_dump(mode="json"), Batch.objects.filter(group=group)
+    batches = Batch.objects.bulk_create(
+        Batch(group=group, method=name, settings=preset, pictures=batch)
+        for batch in batched(missing, BATCH)
+    )
+    try:
+        # Embedded workers share their cores, and one process fills those by itself.
+        if settings.MVWEB.broker_url:
+            for _ in range(min(len(batches) - 1, MAX_HELPERS)):
+                jobs.ask_for_help(group.hex)
+        left = len(missing)
+        while compute_batch(group.hex):
+            still_left = min(left, waiting.count() * BATCH)
+            progress.advance(left - still_left)
+            left = still_left
+    finally:
+        waiting.delete()
+    # Nothing waits for a helper: what one has not finished is computed when it is read.
     progress.log(f"Pictures encoded for {name}: {len(missing)}")
+
+
+def compute_batch(group: str) -> bool:
+    """Whether there was one left."""
+    while batch := Batch.objects.filter(group=group).order_by("-pk").first():
+        if Batch.objects.filter(pk=batch.pk).delete()[0]:
+            extractor = get_method(batch.method, **batch.settings).extractor()
+            STORE.compute(extractor, [one for one in batch.pictures if STORE.has(one)])
+            return True
+    return False

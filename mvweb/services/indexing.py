@@ -26,7 +26,7 @@ REFIT_SHARE = 0.2
 PRODUCTS_PER_WRITE = 2000
 
 
-def configured(name: str, overrides: Mapping[str, Any]) -> Method:
+def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any]) -> Method:
     method = get_method(name)
     encoder = {"checkpoint": settings.MVWEB.encoder} if hasattr(method, "checkpoint") else {}
     return method.changed(encoder | dict(overrides))
@@ -37,7 +37,7 @@ def corpus_views(catalog: Catalog) -> list[View]:
 
 
 def create_job(catalog: Catalog, name: str, overrides: Mapping[str, Any] | None = None) -> Job:
-    configured(name, overrides or {})
+    configured(catalog, name, overrides or {})
     require_views(catalog)
     title = f"Build the {name} index of {catalog.name}"
     return jobs.create("index", title, catalog, method=name, overrides=overrides)
@@ -77,7 +77,7 @@ class _Plan:
         )
         if overrides is not None:
             self.row.overrides = dict(overrides)
-        self.method = configured(name, self.row.overrides)
+        self.method = configured(catalog, name, self.row.overrides)
         self.views = corpus_views(catalog)
         self.live = np.array([view.id for view in self.views], np.int64)
         self.current = self._appendable()

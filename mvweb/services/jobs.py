@@ -16,7 +16,7 @@ from django.db.models import Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
-from mvweb.models import Catalog, Job
+from mvweb.models import Batch, Catalog, Job
 from mvweb.models.job import ACTIVE, RETRYABLE
 from mvweb.services.locks import lock
 
@@ -40,6 +40,10 @@ def create_index_update(catalog: Catalog) -> Job:
 def send(job: Job) -> Job:
     transaction.on_commit(lambda: _publish(job))
     return job
+
+
+def ask_for_help(group: str) -> None:
+    _send_task("worker.help", group, "cpu")
 
 
 def claim(job_id: int) -> Job | None:
@@ -87,6 +91,9 @@ def sweep() -> None:
     for job in stale.order_by("pk"):
         Job.objects.filter(pk=job.pk).update(touched=timezone.now())
         _publish(job)
+    with transaction.atomic():
+        if not Job.objects.filter(state=Job.State.RUNNING).exists():
+            Batch.objects.all().delete()
     if not settings.MVWEB.broker_url:
         from mvweb.celery import BROKER_FILE
 
@@ -115,12 +122,16 @@ def _queued() -> dict[str, Any]:
 
 
 def _publish(job: Job) -> None:
-    from mvweb.celery import RUN_JOB, app
+    _send_task("worker.run_job", job.pk, job.queue)
+
+
+def _send_task(name: str, argument: object, queue: str) -> None:
+    from mvweb.celery import app
 
     try:
-        app.send_task(RUN_JOB, [job.pk], queue=job.queue, retry=False)
+        app.send_task(name, [argument], queue=queue, retry=False)
     except Exception as error:  # Each transport has errors of its own.
-        logger.warning("Job %s is saved, and will be sent again: %s", job.pk, error)
+        logger.warning("The broker did not take a message; no work is lost: %s", error)
 
 
 def _is_alive(job: Job) -> bool:

@@ -28,7 +28,7 @@ def in_use() -> FileLock:
 
 def keep(photo: Photo) -> str:
     """Store a photo, which must decode, and return its digest."""
-    if not default_storage.exists(_key(photo.digest, "original")):
+    if not STORE.has(photo.digest):
         files.write(_key(photo.digest, "small.jpg"), to_jpeg(shrink(photo, SIZES["small"])))
         files.write(_key(photo.digest, "original"), photo.data)
     return photo.digest
@@ -49,7 +49,7 @@ def free(pictures: Iterable[str]) -> None:
 def rendition(picture: str, size: str) -> bytes:
     """An upright JPEG without metadata. Originals, which may hold a location, are never served."""
     key = _key(picture, f"{size}.jpg")
-    if not default_storage.exists(_key(picture, "original")):
+    if not STORE.has(picture):
         raise NotFoundError("No such picture")
     if not default_storage.exists(key):
         files.write(key, to_jpeg(shrink(STORE.photo(picture), SIZES[size])))
@@ -57,6 +57,9 @@ def rendition(picture: str, size: str) -> bytes:
 
 
 class StoredPictures:
+    def has(self, picture: str) -> bool:
+        return default_storage.exists(_key(picture, "original"))
+
     def photo(self, picture: str) -> Photo:
         return Photo(picture, files.read(_key(picture, "original")))
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
+from evaluation.queries import Query
 from mvweb.models import Catalog, QueryList, QueryPhoto
 from mvweb.services import pictures
 from search.errors import InputError
@@ -41,6 +42,7 @@ def save(
                     QueryPhoto(
                         query_list=saved,
                         query=query.name,
+                        place=query.place,
                         product=query.product,
                         category=query.category,
                         picture=picture,
@@ -52,10 +54,23 @@ def save(
     return saved
 
 
-def samples(catalog: Catalog) -> list[list[QueryPhoto]]:
+def queries_of(query_list: QueryList) -> list[Query]:
+    photos: dict[str, list[QueryPhoto]] = {}
+    for photo in query_list.photos.all():
+        photos.setdefault(photo.query, []).append(photo)
+    return [
+        Query(name, own[0].product, own[0].category, [one.picture for one in own], own[0].place)
+        for name, own in photos.items()
+    ]
+
+
+def delete(query_list: QueryList) -> None:
+    used = list(query_list.photos.values_list("picture", flat=True))
+    query_list.delete()
+    pictures.free(used)
+
+
+def samples(catalog: Catalog) -> list[Query]:
     """A few queries to click, spread over the catalogue's sample set."""
-    queries: dict[str, list[QueryPhoto]] = {}
-    for photo in QueryPhoto.objects.filter(query_list__catalog=catalog, query_list__is_sample=True):
-        queries.setdefault(photo.query, []).append(photo)
-    step = max(1, len(queries) // SAMPLES_SHOWN)
-    return list(queries.values())[::step][:SAMPLES_SHOWN]
+    queries = [one for own in catalog.query_lists.filter(is_sample=True) for one in queries_of(own)]
+    return queries[:: max(1, len(queries) // SAMPLES_SHOWN)][:SAMPLES_SHOWN]

@@ -67,7 +67,7 @@ def search(
     if settings:
         index = index.with_settings(settings)
     chosen = Fusion.named(fusion) if fusion else index.method.fusion
-    encoded = [index.prepare(one) for one in _features(index.method.extractor(), photos)]
+    encoded = [index.prepare(one) for one in _features(index.method.query_extractor(), photos)]
     try:
         ranking = index.rank(encoded, chosen, top)
     except StoreError as error:

@@ -5,12 +5,31 @@ from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Product, View
 from mvweb.services import catalogs, importing, jobs
+from mvweb.services.pictures import STORE
+from mvweb.web import drawing
 from mvweb.web.shortcuts import showing_mistakes
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     product = get_object_or_404(Product.objects.select_related("catalog"), pk=pk)
     return render(request, "products/detail.html", {"product": product})
+
+
+def view(request: HttpRequest, pk: int) -> HttpResponse:
+    from search.local.illustration import keypoint_panels
+    from search.local.method import AVP
+
+    shown = get_object_or_404(View.objects.select_related("product"), pk=pk)
+    panels = [
+        {
+            "panel": panel,
+            "image": drawing.data_uri(panel.image),
+            "original": drawing.circles(panel.original[:, :2], panel.original[:, 2]),
+            "additional": drawing.circles(panel.additional[:, :2], panel.additional[:, 2]),
+        }
+        for panel in keypoint_panels(AVP, STORE.photo(shown.picture))
+    ]
+    return render(request, "products/view.html", {"view": shown, "panels": panels})
 
 
 def add(request: HttpRequest, name: str) -> HttpResponse:

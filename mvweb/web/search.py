@@ -4,6 +4,7 @@ from django.shortcuts import render
 from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
 from mvweb.services import catalogs, query_lists, searching
+from mvweb.web.drawing import evidence_figures
 from search.errors import InputError
 from search.fusion import Fusion
 from search.methods import DEFAULT_METHOD
@@ -43,4 +44,5 @@ def _results(request: HttpRequest) -> HttpResponse:
         )
     except InputError as error:
         return render(request, "search/error.html", {"error": error}, status=error.http_status)
-    return render(request, "search/results.html", {"answer": answer, "photos": photos})
+    context = {"answer": answer, "photos": photos, **evidence_figures(answer.results, photos)}
+    return render(request, "search/results.html", context)

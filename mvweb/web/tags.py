@@ -2,7 +2,7 @@ from django import template
 from django.urls import reverse
 from django.utils.html import format_html
 
-from search.methods import METHODS
+from evaluation import style
 
 register = template.Library()
 
@@ -25,5 +25,9 @@ def duration(seconds: float) -> str:
 
 
 @register.filter
-def method_title(name: str) -> str:
-    return METHODS[name].title if name in METHODS else name
+def percent(rate: float | None) -> str:
+    return "" if rate is None else f"{100 * rate:.1f}"
+
+
+register.filter(style.method_title)
+register.filter(style.fusion_title)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from search.errors import InputError
-from search.sources.files import File
-from search.sources.tables import read_table
+from search.sources.files import File, Files
+from search.sources.tables import TABLE_SUFFIXES, read_table
 
 QUERY_COLUMNS = {"query": ("query",), "image": ("image",)}
 
@@ -19,7 +19,19 @@ class ListedQuery:
     photos: list[tuple[str, File]] = field(default_factory=list)
 
 
-def read_queries(manifest: File) -> list[ListedQuery]:
+def find_queries(files: Files) -> list[ListedQuery]:
+    """From the one table among an upload's files."""
+    tables = [name for name in files.names() if name.lower().endswith(TABLE_SUFFIXES)]
+    if len(tables) != 1:
+        raise InputError(f"{files.label} must hold one table of queries, and has {len(tables)}")
+    return read_answered_queries(File(files, tables[0]))
+
+
+def read_answered_queries(manifest: File) -> list[ListedQuery]:
+    return read_queries(manifest, with_answers=True)
+
+
+def read_queries(manifest: File, with_answers: bool = False) -> list[ListedQuery]:
     queries: dict[str, ListedQuery] = {}
     for row in read_table(manifest, QUERY_COLUMNS):
         if row.fault or not (row["query"] and row["image"]):
@@ -27,6 +39,11 @@ def read_queries(manifest: File) -> list[ListedQuery]:
             raise InputError(f"{row.place}: {cause}")
         first = ListedQuery(row["query"], row.place, row["product"], row["category"])
         query = queries.setdefault(row["query"], first)
+        if with_answers and row["product"] not in {"", query.product}:
+            raise InputError(
+                f"{row.place}: query {query.name} is {row['product']!r} here, and "
+                f"{query.product!r} in its first row"
+            )
         query.photos.append((row.place, manifest.beside(row["image"])))
     if not queries:
         raise InputError(f"{manifest.name}: no rows below the header")

@@ -4,20 +4,22 @@ from search.arrays import Array
 
 
 class ExactStore:
-    """The plainest vector store, against which the Milvus one is tested."""
+    """In memory. It stands in for Milvus in a temporary index, and is its oracle in tests."""
 
     def __init__(self) -> None:
-        self._vectors: dict[int, Array] = {}
+        self.drop()
 
     def upsert(self, ids: Array, vectors: Array) -> None:
-        self._vectors.update(zip(ids.tolist(), vectors, strict=True))
+        kept = ~np.isin(self._ids, ids)
+        self._vectors = np.concatenate([self._vectors[kept], vectors]) if kept.any() else vectors
+        self._ids = np.concatenate([self._ids[kept], ids])
 
     def nearest(self, queries: Array, limit: int) -> list[Array]:
-        scores = queries @ np.stack(list(self._vectors.values())).T
-        return list(np.array(list(self._vectors))[np.argsort(-scores)[:, :limit]])
+        return list(self._ids[np.argsort(-(queries @ self._vectors.T))[:, :limit]])
 
     def count(self) -> int:
-        return len(self._vectors)
+        return len(self._ids)
 
     def drop(self) -> None:
-        self._vectors.clear()
+        self._ids: Array = np.empty(0, np.int64)
+        self._vectors: Array = np.empty((0, 0), np.float32)

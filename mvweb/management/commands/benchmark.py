@@ -1,4 +1,5 @@
 import json
+import platform
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
@@ -7,12 +8,17 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
-from evaluation.speed.benchmark import Measurement, measure
+from evaluation.speed.benchmark import measure
 from evaluation.speed.installation import Installation
+from evaluation.speed.measurement import Measurement
+from evaluation.speed.ranking import ranking
+from evaluation.speed.stages import avp_stages
 from evaluation.speed.workload import Workload
 from mvweb.management.base import MvwebCommand
+from mvweb.models import SpeedReport
 from mvweb.services import indexing
 from search.methods import DEFAULT_METHOD
+from search.parallel import CORES
 
 
 class Command(MvwebCommand):
@@ -34,12 +40,18 @@ class Command(MvwebCommand):
                 workload = Workload(source.name, source.resolve(), queries.resolve())
             else:
                 workload = Workload.generate(Path(scratch))
-            self.note(f"Timing {workload.view_count} views of {workload.label}")
+            self.note(f"Timing {len(workload.views)} views of {workload.label}")
             # Downloading and compiling the encoder happen once, and are not timed.
-            indexing.configured(DEFAULT_METHOD, {}).extractor().extract(workload.photos[0])
+            indexing.configured(None, DEFAULT_METHOD, {}).extractor().extract(workload.photos[0])
             mvweb = Installation(Path(scratch, "home"), {"MVWEB_ENCODER": settings.MVWEB.encoder})
-            measured = list(measure(mvweb, workload, options["baseline"]))
+            measured = [
+                *measure(mvweb, workload, options["baseline"]),
+                *avp_stages(workload),
+                *ranking(),
+            ]
         report = {"data": workload.label, "measurements": [asdict(one) for one in measured]}
+        machine = f"{CORES} {platform.machine()} cores"
+        SpeedReport.objects.create(machine=machine, **report)
         self.stdout.write(json.dumps(report) if options["json"] else _table(measured))
 
 

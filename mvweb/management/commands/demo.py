@@ -7,9 +7,11 @@ from django.core.management.base import CommandParser
 from mvweb.management.base import MvwebCommand
 from mvweb.management.commands.ingest import ingest
 from mvweb.management.terminal import progress_bar
-from mvweb.services import demo, query_lists
+from mvweb.services import demo, evaluating, jobs, query_lists
 from search.errors import InputError
 from search.sources.files import Folder
+
+EVALUATED = ("auto", "siglip2", "svt")  # The quick ones, so that charts appear within minutes.
 
 
 class Command(MvwebCommand):
@@ -24,7 +26,10 @@ class Command(MvwebCommand):
         with tempfile.TemporaryDirectory() as scratch:
             data = demo.grocery(Folder(folder)) if folder else self._fetch(Path(scratch))
             catalog = ingest(self, data.catalog, data.listing)
-            query_lists.save(catalog, "Sample queries", data.queries, is_sample=True)
+            samples = query_lists.save(catalog, "Sample queries", data.queries, is_sample=True)
+        if not catalog.jobs.filter(kind="evaluate").exists():
+            jobs.prepare_broker()
+            jobs.send(evaluating.create_job(catalog, samples, EVALUATED))
         self.stdout.write(f"The catalogue {catalog.name} is ready. Start `mvweb serve` to try it.")
 
     def _fetch(self, scratch: Path) -> demo.Demo:

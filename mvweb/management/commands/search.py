@@ -35,7 +35,7 @@ class Command(MvwebCommand):
     def handle(self, *, method: str, fusion: str | None, top: int, **options: Any) -> None:
         queries = _queries(options["photos"], options["queries"])
         catalog, settings = catalogs.find(options["catalog"]), dict(options["set"])
-        indexing.configured(method, settings)
+        indexing.configured(catalog, method, settings)
         searching.check_options(fusion, top)
         try:
             index = searching.active_index(catalog, method)
@@ -43,7 +43,7 @@ class Command(MvwebCommand):
             self.note(f"Building the {method} index of {catalog.name}")
             is_first = not catalog.indexes.filter(method=method).exists()
             # Query-time settings are for this search alone, and do not go into the index.
-            query_time = indexing.configured(method, {}).query_time
+            query_time = indexing.configured(catalog, method, {}).query_time
             kept = {key: value for key, value in settings.items() if key not in query_time}
             run_job(indexing.create_job(catalog, method, kept if is_first else None))
             index = searching.active_index(catalog, method)

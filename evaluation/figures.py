@@ -1,0 +1,190 @@
+"""The charts of an evaluation."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import plotly.graph_objects as go
+
+from evaluation import style
+from evaluation.metrics import match_curve
+from evaluation.queries import Query
+from evaluation.runs import BASELINES, SINGLE, Run, Summary, by_method, headline
+from evaluation.style import chart, fusion_title, method_colour, method_line, method_title
+
+# Table I of Zhang and others, measured on their own products.
+PAPER_RATES = {"svt": 0.829, "bop": 0.853, "avp": 0.931}
+MOST_CATEGORIES, MOST_PAIRS = 25, 12
+PERCENT = {"tickformat": ".0%", "hoverformat": ".1%"}
+
+
+class Chart(NamedTuple):
+    title: str
+    figure: go.Figure
+
+
+def charts(runs: Sequence[Run], queries: Sequence[Query], by: str) -> Iterator[Chart]:
+    main = headline(runs)
+    summaries = [run.summary for run in main]
+    singles = [run.summary for run in runs if run.summary.fusion == SINGLE and run not in main]
+    yield Chart("Recognition rate, with 95% intervals", recognition(summaries))
+    yield Chart("Methods: AveP against N, with mAP in the legend", methods(summaries, singles))
+    if timed := [one for one in summaries if one.milliseconds]:
+        yield Chart("Accuracy against time", against_time(timed))
+    if several := [one for one in summaries if one.top1_by_photos]:
+        yield Chart("Accuracy against the number of photos", against_photos(several))
+    if summaries[0].absent_queries:
+        yield Chart("Right matches against false matches", matches(main))
+    for method, own in by_method(runs).items():
+        if len(own) > 1:
+            yield Chart(f"Fusions of {method_title(method)}, with mAP in the legend", fusions(own))
+    if any(query.category for query in queries):
+        yield Chart("The weakest categories", categories(main, queries))
+    if pairs := confused_pairs(main[0], queries, by):
+        title = method_title(summaries[0].method)
+        yield Chart(f"What {title} confuses most", confusions(pairs, summaries[0].method))
+
+
+def recognition(summaries: Sequence[Summary]) -> go.Figure:
+    traces: list[Any] = [_bars(summaries, "Measured")]
+    marks = (
+        ("Verification off", "line-ew-open", [one.top1_unverified for one in summaries]),
+        ("The AVP paper, on its own data", "x", [PAPER_RATES.get(one.method) for one in summaries]),
+    )
+    for name, symbol, rates in marks:
+        if any(rate is not None for rate in rates):
+            marker = {"symbol": symbol, "color": "black", "size": 10 if symbol == "x" else 26}
+            marker["line"] = {"width": 0 if symbol == "x" else 3}
+            traces.append(
+                go.Scatter(x=traces[0].x, y=rates, name=name, mode="markers", marker=marker)
+            )
+    return chart(traces, "", "Top-1", yaxis={**PERCENT, "range": [0, 1.02]})
+
+
+def methods(summaries: Sequence[Summary], singles: Sequence[Summary]) -> go.Figure:
+    traces = [
+        _avep(
+            one, f"{method_title(one.method)} {fusion_title(one.fusion)}", method_line(one.method)
+        )
+        for one in summaries
+    ]
+    for one in singles:
+        line = method_line(one.method, "dot") | {"mode": "lines"}
+        traces.append(_avep(one, f"{method_title(one.method)} single view", line))
+    return chart(traces, "N, the length of the result list", "AveP@N", 480)
+
+
+def fusions(runs: Sequence[Run]) -> go.Figure:
+    ordered = sorted(
+        (run.summary for run in runs), key=lambda one: (one.fusion in BASELINES, -one.map)
+    )
+    traces = [
+        _avep(one, fusion_title(one.fusion), style.fusion_line(one.fusion)) for one in ordered
+    ]
+    return chart(traces, "N, the length of the result list", "AveP@N", 480)
+
+
+def against_time(summaries: Sequence[Summary]) -> go.Figure:
+    traces = [_method_trace(one.method, [one.milliseconds], [one.top1], 14) for one in summaries]
+    axes = {"xaxis": {"rangemode": "tozero"}, "yaxis": {**PERCENT, "range": [0, 1.02]}}
+    return chart(traces, "Milliseconds per query, encoding included", "Top-1", **axes)
+
+
+def against_photos(summaries: Sequence[Summary]) -> go.Figure:
+    traces = [
+        go.Scatter(
+            y=one.top1_by_photos, x0=1, name=method_title(one.method), **method_line(one.method)
+        )
+        for one in summaries
+    ]
+    return chart(traces, "Photos in the query", "Top-1", xaxis={"dtick": 1}, yaxis=PERCENT)
+
+
+def matches(runs: Sequence[Run]) -> go.Figure:
+    traces = []
+    for run in runs:
+        outcomes, method = run.outcomes, run.summary.method
+        absent = np.array(outcomes.score)[~outcomes.answerable]
+        false, right = match_curve(outcomes.scored("score"), outcomes.scored("top1") > 0.5, absent)
+        traces.append(
+            go.Scatter(x=false, y=right, name=method_title(method), **method_line(method))
+        )
+        traces[-1].line.shape = "hv"
+    x, y = "Absent products accepted", "Present products accepted and right"
+    return chart(traces, x, y, xaxis=PERCENT, yaxis=PERCENT, showlegend=True)
+
+
+def categories(runs: Sequence[Run], queries: Sequence[Query]) -> go.Figure:
+    asked = np.array([query.category or "No category" for query in queries])
+    names, category = np.unique(asked[runs[0].outcomes.answerable], return_inverse=True)
+    rates = [
+        np.bincount(category, run.outcomes.scored("top1")) / np.bincount(category) for run in runs
+    ]
+    weakest = np.argsort(rates[0], kind="stable")[:MOST_CATEGORIES][::-1]
+    labels = [style.text(name) for name in names[weakest]]
+    traces = [
+        _method_trace(run.summary.method, own[weakest], labels, 9)
+        for run, own in zip(runs, rates, strict=True)
+    ]
+    axes = {"xaxis": {**PERCENT, "range": [-0.03, 1.03]}, "yaxis": {"type": "category", "dtick": 1}}
+    return chart(traces, "Top-1", "", 150 + 20 * len(labels), **axes)
+
+
+def confused_pairs(
+    run: Run, queries: Sequence[Query], by: str
+) -> list[tuple[tuple[str, str], int]]:
+    outcomes = zip(queries, run.outcomes.rank, run.outcomes.returned, strict=True)
+    wrong = Counter((getattr(query, by), got[0]) for query, rank, got in outcomes if rank > 1)
+    return wrong.most_common(MOST_PAIRS)
+
+
+def confusions(pairs: Sequence[tuple[tuple[str, str], int]], method: str) -> go.Figure:
+    labels = [f"{style.text(asked)}<br>taken for {style.text(got)}" for (asked, got), _ in pairs]
+    counts = [count for _, count in pairs]
+    bars = go.Bar(y=labels, x=counts, orientation="h", marker_color=method_colour(method))
+    axes = {
+        "xaxis": {"dtick": max(1, max(counts) // 5)},
+        "yaxis": {"autorange": "reversed", "tickfont": {"size": 11}},
+    }
+    return chart([bars], "Queries", "", 110 + 38 * len(pairs), **axes)
+
+
+def query_sets(summaries: Mapping[str, Sequence[Summary]]) -> go.Figure:
+    """Each method's top-1 on each of a catalogue's query sets."""
+    patterns = ("", "/", ".", "x", "-", "\\")
+    traces = [
+        _bars(own, style.text(name)).update(marker_pattern_shape=pattern, showlegend=True)
+        for (name, own), pattern in zip(summaries.items(), patterns, strict=False)
+    ]
+    return chart(traces, "", "Top-1", yaxis={**PERCENT, "range": [0, 1.02]})
+
+
+def _bars(summaries: Sequence[Summary], name: str) -> go.Bar:
+    rates = np.array([one.top1 for one in summaries])
+    low, high = np.array([one.top1_interval for one in summaries]).T
+    return go.Bar(
+        name=name,
+        showlegend=False,
+        x=[method_title(one.method) for one in summaries],
+        y=rates,
+        marker_color=[method_colour(one.method) for one in summaries],
+        error_y={
+            "array": high - rates,
+            "arrayminus": rates - low,
+            "color": "#444",
+            "thickness": 1.2,
+        },
+    )
+
+
+def _avep(summary: Summary, name: str, line: dict[str, Any]) -> go.Scatter:
+    return go.Scatter(y=summary.avep, x0=1, name=f"{name} ({summary.map:.3f})", **line)
+
+
+def _method_trace(method: str, x: Any, y: Any, size: int) -> go.Scatter:
+    colour, symbol = style.METHOD_MARKS[method]
+    marker = {"color": colour, "symbol": symbol, "size": size}
+    return go.Scatter(
+        x=x, y=y, name=method_title(method), mode="markers", marker=marker, showlegend=True
+    )

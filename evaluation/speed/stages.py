@@ -1,0 +1,61 @@
+"""Where AVP's time goes, beside plain brute-force matching."""
+
+import time
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from evaluation.speed.measurement import Measurement
+from evaluation.speed.workload import Workload
+from search.arrays import Arrays
+from search.corpus import Corpus
+from search.local.method import AVP
+from search.timing import recording
+
+QUERIES = 8
+
+
+def avp_stages(workload: Workload) -> Iterator[Measurement]:
+    views = workload.views[: AVP.verify_top]
+    corpus = Corpus.of([[photo] for photo in views])
+    with recording() as seconds:
+        index = AVP.build(corpus)
+    for stage, total in seconds.items():
+        yield Measurement(f"`avp` index, per picture: {stage}", 1000 * total / len(views))
+
+    photos = [query[0] for query in workload.photos]
+    photos = photos[:: max(1, len(photos) // QUERIES)][:QUERIES]
+    # Processor time, because the stages run on several threads and the baseline on one.
+    start = time.process_time()
+    with recording() as seconds:
+        for photo in photos:
+            index.rank(index.encode([photo]))
+    outside_sift = time.process_time() - start - seconds["SIFT"]
+    for stage, total in seconds.items():
+        yield Measurement(f"`avp` query, per photo: {stage}", 1000 * total / len(photos))
+
+    plain = AVP.changed({"augment": False}).extractor()
+    asked, held = plain.extract(photos), plain.extract(views)
+    start = time.process_time()
+    for ours in asked:
+        for theirs in held:
+            _match_plainly(ours, theirs)
+    yield Measurement(
+        f"`avp` query less SIFT, against brute force on {len(views)} pictures",
+        1000 * outside_sift / len(photos),
+        1000 * (time.process_time() - start) / len(photos),
+    )
+
+
+def _match_plainly(ours: Arrays, theirs: Arrays) -> None:
+    """As OpenCV's tutorial does it."""
+    if min(len(ours["frames"]), len(theirs["frames"])) < 2:
+        return
+    descriptors = (one["descriptors"].astype(np.float32) for one in (ours, theirs))
+    pairs = cv2.BFMatcher().knnMatch(*descriptors, k=2)
+    good = [best for best, second in pairs if best.distance < 0.8 * second.distance]
+    if len(good) >= 4:
+        source = theirs["frames"][[match.trainIdx for match in good], :2]
+        target = ours["frames"][[match.queryIdx for match in good], :2]
+        cv2.findHomography(source, target, cv2.RANSAC, 5.0)

@@ -1,0 +1,67 @@
+import json
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from evaluation.experiment import ALL_FUSIONS
+from mvweb.management.base import MvwebCommand, add_catalog, add_settings
+from mvweb.management.terminal import run_job
+from mvweb.models import Catalog, QueryList
+from mvweb.services import catalogs, evaluating, query_lists, results
+from search.methods import DEFAULT_METHOD, METHODS
+from search.sources.files import local_file
+from search.sources.queries import read_answered_queries
+
+
+class Command(MvwebCommand):
+    help = "Measure how well methods find a catalogue's products"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_catalog(parser)
+        add = parser.add_argument
+        add("--queries", type=Path, metavar="CSV", help="or a stored set's name; default: hold out")
+        add("--method", action="append", default=[], metavar="M", help=", ".join(METHODS))
+        add("--fusion", action="append", default=[], metavar="F", help=", ".join(ALL_FUSIONS))
+        add("--relevance", choices=["product", "category"], default="product")
+        add("--seed", type=int, default=0)
+        add("--export", type=Path, metavar="DIR", help=f"write {', '.join(results.EXPORTS)}")
+        add("--json", action="store_true")
+        add_settings(parser)
+
+    def handle(self, *, fusion: list[str], export: Path | None, **options: Any) -> None:
+        catalog, settings = catalogs.find(options["catalog"]), dict(options["set"])
+        methods = options["method"] or [DEFAULT_METHOD]
+        evaluating.check_options(methods, fusion, settings)
+        queries = _query_list(catalog, options["queries"]) if options["queries"] else None
+        job = evaluating.create_job(
+            catalog, queries, methods, fusion, options["relevance"], settings, options["seed"]
+        )
+        evaluation = run_job(job).evaluation
+        record = results.record(evaluation)
+        self.stdout.write(json.dumps(record) if options["json"] else _table(record["runs"]))
+        if export:
+            try:
+                export.mkdir(parents=True, exist_ok=True)
+                for name, make in results.EXPORTS.items():
+                    (export / name).write_bytes(make(evaluation))
+            except OSError as error:
+                raise CommandError(f"{export}: {error.strerror}") from error
+
+
+def _query_list(catalog: Catalog, path: Path) -> QueryList:
+    if not path.exists() and (stored := catalog.query_lists.filter(name=str(path)).first()):
+        return stored
+    return query_lists.save(catalog, path.name, read_answered_queries(local_file(path)))
+
+
+def _table(runs: list[dict[str, Any]]) -> str:
+    lines = ["method    fusion        top-1  95% interval    mAP  recall@5  ms/query"]
+    for run in runs:
+        low, high = run["top1_interval"]
+        time = "" if run["rank_ms"] is None else f"{run['encode_ms'] + run['rank_ms']:.0f}"
+        lines.append(
+            f"{run['method']:9} {run['fusion']:12} {run['top1']:6.1%}  {100 * low:5.1f}-"
+            f"{100 * high:<5.1f}  {run['map']:6.3f}  {run['recall5']:8.1%}  {time:>8}"
+        )
+    return "\n".join(lines)

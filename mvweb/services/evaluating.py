@@ -1,0 +1,142 @@
+"""Runs an evaluation, and stores its results method by method."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+
+from evaluation.experiment import ALL_FUSIONS, Experiment
+from evaluation.queries import Label, fingerprint, hold_out, remarks
+from evaluation.runs import BASELINES
+from mvweb import __version__
+from mvweb.models import Catalog, Evaluation, Job, QueryList, StoredRun
+from mvweb.services import index_files, indexing, jobs, query_lists
+from mvweb.services.catalogs import require_views
+from mvweb.services.errors import NoIndexError, NotFoundError
+from mvweb.services.extraction import extract_missing
+from mvweb.services.pictures import STORE
+from search.corpus import Corpus, Progress
+from search.errors import InputError
+from search.fusion import Fusion
+from search.index import Index, Method
+from search.methods import get_method
+from search.stores.exact import ExactStore
+
+HELD_OUT = "Held-out views"
+
+
+def create_job(
+    catalog: Catalog,
+    query_list: QueryList | None,
+    methods: Sequence[str],
+    fusions: Sequence[str] = (),
+    relevance: str = "product",
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> Job:
+    require_views(catalog)
+    if relevance not in {"product", "category"}:
+        raise InputError("Relevance is by product or by category")
+    if not 0 <= seed < 2**32:
+        raise InputError("The seed must be a whole number from 0 to 4,294,967,295")
+    return jobs.create(
+        "evaluate",
+        f"Evaluate {', '.join(methods)} on {catalog.name}",
+        catalog,
+        queue="gpu",
+        query_list=query_list and query_list.pk,
+        methods=check_options(methods, fusions, settings or {}),
+        fusions=list(dict.fromkeys(fusion.lower() for fusion in fusions or ALL_FUSIONS)),
+        relevance=relevance,
+        seed=seed,
+    )
+
+
+def check_options(
+    methods: Sequence[str], fusions: Sequence[str], settings: Mapping[str, Any]
+) -> list[tuple[str, dict[str, Any]]]:
+    """Each method, with those of the settings that it has. One that none has is an error."""
+    if not methods:
+        raise InputError("Choose at least one method")
+    for fusion in fusions:
+        if fusion.lower() not in BASELINES:
+            Fusion.named(fusion)
+    fields = {name: type(get_method(name)).model_fields for name in methods}
+    unknown = settings.keys() - set().union(*fields.values())
+    chosen = [
+        (name, {key: value for key, value in settings.items() if key in known or key in unknown})
+        for name, known in fields.items()
+    ]
+    for name, own in chosen:
+        get_method(name, **own)
+    return chosen
+
+
+def run(job: Job, progress: Progress) -> Evaluation:
+    catalog, params = job.catalog, job.params
+    views, labels = indexing.corpus_views(catalog), _labels(catalog)
+    if params["query_list"] is None:
+        name, (views, queries) = HELD_OUT, hold_out(views, labels, params["seed"])
+    elif query_list := QueryList.objects.filter(pk=params["query_list"]).first():
+        name, queries = query_list.name, query_lists.queries_of(query_list)
+    else:
+        raise NotFoundError("The query set has been deleted")
+
+    notes = remarks(queries, views, labels, params["relevance"])
+    for note in notes:
+        progress.log(note)
+    data = fingerprint(queries, views, labels)
+    # A retry keeps the methods that are finished, unless the data has changed since.
+    Evaluation.objects.filter(job=job).exclude(fingerprint=data).delete()
+    recorded = {key: params[key] for key in ("relevance", "seed")} | {
+        "catalog": catalog,
+        "query_set": name,
+        "version": __version__,
+        "queries": queries,
+        "remarks": notes,
+    }
+    evaluation, _ = Evaluation.objects.get_or_create(job=job, fingerprint=data, defaults=recorded)
+
+    experiment = Experiment(queries, labels, STORE, params["relevance"], params["seed"], progress)
+    for name, overrides in params["methods"]:
+        if evaluation.runs.filter(method=name).exists():
+            continue
+        method = indexing.configured(catalog, name, overrides)
+        index = _index(catalog, name, method, Corpus(views, STORE, progress))
+        runs = experiment.run(name, index, params["fusions"])
+        with transaction.atomic():
+            for one in runs:
+                StoredRun.objects.create(
+                    evaluation=evaluation,
+                    method=name,
+                    fusion=one.summary.fusion,
+                    settings=index.method.model_dump(mode="json"),
+                    **one.model_dump(mode="json"),
+                )
+    return evaluation
+
+
+def _labels(catalog: Catalog) -> dict[int, Label]:
+    rows = catalog.products.values_list("pk", "key", "category")
+    return {pk: Label(key, category) for pk, key, category in rows}
+
+
+def _index(catalog: Catalog, name: str, method: Method, corpus: Corpus) -> Index[Any, Any]:
+    """The index that is being served if it is just the one asked for, else a temporary one."""
+    index, ids = None, np.sort([view.id for view in corpus.views])
+    if row := catalog.indexes.filter(method=name).first():
+        with contextlib.suppress(InputError, NoIndexError):
+            served = index_files.open_index(row).with_settings(method.model_dump())
+            if np.array_equal(np.sort(served.layout.views), ids):
+                index = served
+    if index is None:
+        extract_missing(name, method, [view.picture for view in corpus.views], corpus.progress)
+        index = method.build(corpus)
+    # Milvus's flat index answers exactly as this store does, and is left free for searches.
+    index.stores = {}
+    for kind, rows in index.vector_rows().items():
+        index.stores = {**index.stores, kind: (store := ExactStore())}
+        store.upsert(*rows)
+    return index

@@ -1,0 +1,106 @@
+import csv
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError
+
+from mvweb.models import Evaluation, QueryList, StoredRun
+from search.fusion import Fusion
+from tests.helpers import photo, write, zipped
+
+# Each query mixes in another product's photo, so that the fusions disagree.
+SHOWN = {product: [(product, 100), ((product + 5) % 12, 101)] for product in range(12)}
+FILES = {f"{p}-{s}.jpg": photo(p, s).data for photos in SHOWN.values() for p, s in photos}
+TABLE = "query,product,category,image\n" + "".join(
+    f"={product},p{product},c{product % 2},{p}-{s}.jpg\n"
+    for product, photos in SHOWN.items()
+    for p, s in photos
+)
+
+
+@pytest.fixture
+def queries(catalog, tmp_path):
+    return write(tmp_path, FILES | {"q.csv": TABLE}) / "q.csv"
+
+
+@pytest.mark.parametrize(
+    ("method", "relevance"), [("auto", "product"), ("siglip2", "category"), ("svt", "product")]
+)
+def test_evaluate_agrees_with_scoring_search_from_outside(mvweb, queries, method, relevance):
+    common = ["--catalog=shop", f"--queries={queries}", f"--method={method}", "--json"]
+    common += ["--set=verify_top=4"] if method == "svt" else []
+    runs = json.loads(mvweb("evaluate", *common, f"--relevance={relevance}"))["runs"]
+    assert [run["fusion"] for run in runs] == [*Fusion, "single", "one-photo"]
+    for run in runs[:8]:
+        lines = mvweb("search", *common, "--top=12", f"--fusion={run['fusion']}").splitlines()
+        top1, precisions = [], []
+        for product, answer in enumerate(map(json.loads, lines)):
+            wanted = f"p{product}" if relevance == "product" else f"c{product % 2}"
+            ranks = [n for n, one in enumerate(answer["results"], 1) if one[relevance] == wanted]
+            top1.append(ranks[0] == 1)
+            precisions.append(np.mean([found / rank for found, rank in enumerate(ranks, 1)]))
+        assert (run["top1"], run["map"]) == pytest.approx((np.mean(top1), np.mean(precisions)))
+
+
+def test_a_short_shortlist_is_reported_and_biases_nothing(mvweb, catalog):
+    options = ["--catalog=shop", "--method=siglip2", "--fusion=ef-max", "--json"]
+    [exact], [short] = (
+        json.loads(mvweb("evaluate", *options, *more))["runs"]
+        for more in ([], ["--set=shortlist=1"])
+    )
+    assert exact["map"] == short["map"]
+    assert exact["shortlist_changes"] == 0 < short["shortlist_changes"]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("query,product,image\n", "no rows"),
+        ("query,product,image\na,p1,1-100.jpg\nb,p2,gone.jpg", r"row 3: gone\.jpg: No such file"),
+        ("query,product,image\na,nope,1-100.jpg", "row 2: the catalogue has no product 'nope'"),
+        ("query,product,image\na,p1,1-100.jpg\na,p2,2-100.jpg", "row 3: query a is 'p2' here"),
+    ],
+)
+def test_a_bad_query_set_is_named_by_its_row(mvweb, queries, table, cause):
+    queries.write_text(table)
+    with pytest.raises(CommandError, match=cause):
+        mvweb("evaluate", "--catalog=shop", "--queries", queries)
+
+
+def test_from_an_upload_to_pages_and_exports(admin_client, catalog, work):
+    table = TABLE + "absent,nothing,,1-100.jpg"
+    upload = SimpleUploadedFile("q.zip", zipped(FILES | {"q.csv": table}))
+    admin_client.post("/benchmarks/queries/", {"catalog": "shop", "name": "Phone", "file": upload})
+    for data in (catalog.pk, f"{catalog.pk}:{QueryList.objects.get().pk}"):
+        admin_client.post("/benchmarks/new/", {"data": data, "method": ["siglip2", "auto"]})
+    work()
+    phone, held_out = Evaluation.objects.all()
+    first, second = phone.runs.all()[:2]
+
+    def get(path):
+        reply = admin_client.get(f"/benchmarks/{path}")
+        assert reply.status_code == 200
+        return reply.getvalue()
+
+    assert b"Phone" in get("") + get("new/")
+    page = get(f"{phone.pk}/").decode()
+    for title in ("Fusions of SigLIP 2", "against false matches", "query sets", "confuses most"):
+        assert title in page
+    assert b"Returned:" in get(f"runs/{first.pk}/failures/")
+    assert b"Right:" in get(f"{phone.pk}/queries/0/")
+    assert b"permutation test" in get(f"compare/?a={first.pk}&b={second.pk}")
+    assert b"the same queries" in get(f"compare/?a={first.pk}&b={held_out.runs.first().pk}")
+
+    rows = list(csv.DictReader(get(f"{phone.pk}/export/results.csv").decode("utf-8-sig").split()))
+    assert (len(rows), rows[0]["query"], rows[12]["rank"]) == (2 * 10 * 13, "'=0", "")
+    assert json.loads(get(f"{phone.pk}/export/results.json"))["fingerprint"] == phone.fingerprint
+    with zipfile.ZipFile(io.BytesIO(get(f"{phone.pk}/export/embeddings.zip"))) as archive:
+        assert np.load(archive.open("siglip2-views.npy")).shape == (24, 64)
+    assert b"/static/" not in get(f"{phone.pk}/export/report.html")
+
+    admin_client.post(f"/benchmarks/{phone.pk}/delete/")
+    assert set(StoredRun.objects.values_list("evaluation", flat=True)) == {held_out.pk}

@@ -1,0 +1,7 @@
+from mvweb.models import Job
+from mvweb.services import evaluating
+from worker.progress import JobProgress
+
+
+def run(job: Job, progress: JobProgress) -> None:
+    evaluating.run(job, progress)
