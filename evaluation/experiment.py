@@ -50,7 +50,7 @@ class Experiment:
 
 class _Trial:
     def __init__(self, plan: Experiment, index: Index[Any, Any], fusions: Sequence[str]) -> None:
-        self.plan, self.index, self.default = plan, index, index.method.fusion
+        self.plan, self.index, self.default = plan, index, index.fusion
         self.fusions = [Fusion(name) for name in fusions if name not in BASELINES]
         self.judge = Judge(index.layout, plan.labels, plan.relevance)
         self.tallies = {name: Tally(self.judge) for name in fusions}

@@ -183,7 +183,7 @@ def _avep(summary: Summary, name: str, line: dict[str, Any]) -> go.Scatter:
 
 
 def _method_trace(method: str, x: Any, y: Any, size: int) -> go.Scatter:
-    colour, symbol = style.METHOD_MARKS[method]
+    colour, symbol = style.method_mark(method)
     marker = {"color": colour, "symbol": symbol, "size": size}
     return go.Scatter(
         x=x, y=y, name=method_title(method), mode="markers", marker=marker, showlegend=True

@@ -36,11 +36,16 @@ FUSION_MARKS = {
 
 
 def method_title(name: str) -> str:
-    return METHODS[name].title
+    kind, _, model = name.partition(":")
+    return f"{METHODS[kind].title} {model}".strip()
+
+
+def method_mark(name: str) -> tuple[str, str]:
+    return METHOD_MARKS[name.partition(":")[0]]
 
 
 def method_colour(name: str) -> str:
-    return METHOD_MARKS[name][0]
+    return method_mark(name)[0]
 
 
 def fusion_title(name: str) -> str:
@@ -48,7 +53,7 @@ def fusion_title(name: str) -> str:
 
 
 def method_line(name: str, dash: str = "solid") -> dict[str, Any]:
-    return _line(*METHOD_MARKS[name], dash)
+    return _line(*method_mark(name), dash)
 
 
 def fusion_line(name: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
@@ -20,6 +21,8 @@ class Environment(BaseModel):
     milvus_token: str = ""
     secret_key: str = Field("", min_length=32)
     allowed_hosts: str = ""
+    # The `search` library reads this one itself; it is here to be checked.
+    runtime: Literal["openvino", "tensorflow"] = "openvino"
     debug: bool = False
     max_upload_mb: int = Field(8000, ge=1)
 

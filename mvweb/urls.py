@@ -14,6 +14,7 @@ from mvweb.web import (
     products,
     search,
     tokens,
+    training,
 )
 
 urlpatterns = [
@@ -41,6 +42,10 @@ urlpatterns = [
     path("jobs/<int:pk>/", jobs.detail, name="job"),
     path("jobs/<int:pk>/cancel/", jobs.cancel, name="cancel-job"),
     path("jobs/<int:pk>/retry/", jobs.retry, name="retry-job"),
+    path("jobs/training/", training.page, name="training"),
+    path("jobs/models/<int:pk>/download/", training.download, name="download-model"),
+    path("jobs/models/<int:pk>/encoder/", training.toggle_encoder, name="toggle-encoder"),
+    path("jobs/models/<int:pk>/delete/", training.delete, name="delete-model"),
     path("benchmarks/", benchmarks.overview, name="benchmarks"),
     path("benchmarks/new/", benchmarks.start, name="start-evaluation"),
     path("benchmarks/queries/", benchmarks.upload_queries, name="upload-queries"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,7 @@ from search.convnet.checkpoint import DEFAULT_CHECKPOINT, find_checkpoint
 from search.convnet.encoder import Encoder, encoder_for
 from search.corpus import Corpus
 from search.fusion import Fusion, euclidean, fuse_early, fuse_late, squared_lengths
-from search.index import Hit, Index, Method, Orders, Ranking
+from search.index import Hit, Index, Method, Orders, Ranking, Verdict
 from search.layout import Layout
 from search.shortlist import MEANS, VIEWS, shortlist
 
@@ -20,7 +20,7 @@ from search.shortlist import MEANS, VIEWS, shortlist
 class Embedding(Method):
     query_time: ClassVar[frozenset[str]] = Method.query_time | {"shortlist"}
 
-    fusion: Fusion = Fusion.EF_AVG
+    fusion: Fusion | None = Fusion.EF_AVG
     checkpoint: str = DEFAULT_CHECKPOINT
     renormalise: bool = True
     shortlist: int = Field(default=100, ge=1)
@@ -37,6 +37,25 @@ class Embedding(Method):
 
     def open(self, fitted: Arrays, segments: Sequence[Arrays], layout: Layout) -> Index[Any, Any]:
         return DenseIndex(self, fitted, segments, layout)
+
+
+class Vgg(Embedding):
+    renormalise: bool = False
+    layer: Literal["fc7", "fc6", "both"] = "fc7"
+
+    def vector(self, fitted: Arrays, features: Arrays) -> Array:
+        fc6, fc7 = features["fc6"], features["embedding"]
+        return {"fc7": fc7, "fc6": fc6, "both": unit(np.concatenate([fc6, fc7]))}[self.layer]
+
+
+Preset = TypeVar("Preset", bound=Embedding)
+
+
+class Outcome(NamedTuple):
+    distances: Array
+    score: float
+    verdict: Verdict | None = None
+    confidence: float | None = None
 
 
 class ViewVectors:
@@ -59,8 +78,10 @@ class ViewVectors:
 
     def nearest_view(self, photos: Array, product: int) -> int:
         """Its position among that product's views."""
-        views = self.vectors[self.bounds[product] : self.bounds[product + 1]]
-        return int((views @ photos.T).argmax()) // len(photos)
+        return int(self.cosines(photos, product).max(axis=0).argmax())
+
+    def cosines(self, photos: Array, product: int) -> Array:
+        return photos @ self.vectors[self.bounds[product] : self.bounds[product + 1]].T
 
     @cached_property
     def _squares(self) -> Array:
@@ -77,52 +98,72 @@ class ViewVectors:
         return self._fused[fusion]
 
 
-class DenseIndex(Index[Embedding, Array]):
+class DenseIndex(Index[Preset, Any]):
     def __init__(
-        self, method: Embedding, fitted: Arrays, segments: Sequence[Arrays], layout: Layout
+        self, method: Preset, fitted: Arrays, segments: Sequence[Arrays], layout: Layout
     ) -> None:
         super().__init__(method, fitted, segments, layout)
         self._whole: list[ViewVectors] = []  # Filled on first use; copies of the index share it.
 
-    def prepare(self, features: Arrays) -> Array:
+    def prepare(self, features: Arrays) -> Any:
         return self.method.vector(self.fitted, features)
 
     def rank(
         self,
-        encoded: Sequence[Array],
+        encoded: Sequence[Any],
         fusion: Fusion | None = None,
         k: int = 10,
         among: Array | None = None,
     ) -> Ranking:
-        fusion, photos = fusion or self.method.fusion, np.stack(encoded)
+        fusion, photos = fusion or self.fusion, self.vectors(encoded)
         slots, size = self.layout.slots(among), max(k, self.method.shortlist)
         if self.stores and len(slots) > size:
-            slots = shortlist(self.stores, self.layout, photos, fusion, slots, size)
+            slots = shortlist(self.stores, self.layout, self.for_store(photos), fusion, slots, size)
         if not len(slots):
             return Ranking([])
         views = self.views_of(slots)
         [[distances]] = views.distances(photos, np.array([0, len(photos)]), [fusion])
+        outcome = self.decide(encoded, slots, views, distances)
         hits = []
-        for at in np.argsort(distances, kind="stable")[:k]:
+        for at in np.argsort(outcome.distances, kind="stable")[:k]:
             view = self.layout.views[self.layout.bounds[slots[at]] + views.nearest_view(photos, at)]
-            hits.append(Hit(int(self.layout.products[slots[at]]), float(distances[at]), int(view)))
-        return Ranking(hits)
+            product = self.layout.products[slots[at]]
+            hits.append(Hit(int(product), float(outcome.distances[at]), int(view)))
+        return Ranking(hits, outcome.verdict, outcome.confidence)
 
     def order_all(
-        self, queries: Sequence[Sequence[Array]], fusions: Sequence[Fusion]
+        self, queries: Sequence[Sequence[Any]], fusions: Sequence[Fusion]
     ) -> list[Orders]:
-        photos, bounds = np.concatenate(queries), bounds_of([len(query) for query in queries])
-        return [
-            Orders(np.argsort(distances, kind="stable"), -distances.min(axis=1))
-            for distances in self.views_of(self.layout.slots()).distances(photos, bounds, fusions)
-        ]
+        photos = np.concatenate([self.vectors(query) for query in queries])
+        slots, orders = self.layout.slots(), []
+        views = self.views_of(slots)
+        for table in views.distances(photos, bounds_of([len(one) for one in queries]), fusions):
+            rows = zip(queries, table, strict=True)
+            outcomes = [self.decide(query, slots, views, distances) for query, distances in rows]
+            ranked = np.argsort([one.distances for one in outcomes], kind="stable")
+            verdicts = [one.verdict for one in outcomes if one.verdict]
+            orders.append(Orders(ranked, np.array([one.score for one in outcomes]), verdicts))
+        return orders
+
+    def vectors(self, encoded: Sequence[Any]) -> Array:
+        return np.stack(encoded)
+
+    def decide(
+        self, encoded: Sequence[Any], slots: Array, views: ViewVectors, distances: Array
+    ) -> Outcome:
+        """The last word on one query, given its distances to these slots."""
+        return Outcome(distances, -distances.min())
+
+    def for_store(self, vectors: Array) -> Array:
+        return vectors
 
     def vector_rows(self, products: Array | None = None) -> dict[str, tuple[Array, Array]]:
         slots = self.layout.slots(products)
-        views = self.views_of(slots)
-        means = unit(fuse_early(views.vectors, views.bounds, Fusion.EF_AVG))
+        views = self._read(slots)
+        vectors = self.for_store(views.vectors)
+        means = unit(fuse_early(vectors, views.bounds, Fusion.EF_AVG))
         return {
-            VIEWS: (self.layout.views[self.layout.select(slots)[0]], views.vectors),
+            VIEWS: (self.layout.views[self.layout.select(slots)[0]], vectors),
             MEANS: (self.layout.products[slots], means),
         }
 
@@ -136,8 +177,10 @@ class DenseIndex(Index[Embedding, Array]):
     def _read(self, slots: Array) -> ViewVectors:
         entries, bounds = self.layout.select(slots)
         parts = [segment["vectors"] for segment in self.segments]
-        vectors = take_rows(parts, self.layout.rows[entries])
+        vectors = take_rows(parts, self.layout.rows[entries]).astype(np.float32, copy=False)
         return ViewVectors(vectors, bounds, self.method.renormalise)
 
 
 SIGLIP2 = Embedding()
+DINOV2 = Embedding(checkpoint="facebook/dinov2-small")
+VGG = Vgg()

@@ -11,11 +11,13 @@ import numpy as np
 import pi_heif
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from search.arrays import Array
 from search.errors import InputError
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 250_000_000  # The largest phone sensors give 200 megapixels.
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP")
+BACKDROP_TOLERANCE, BACKDROP_SHARE = 14, 0.6
 
 pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `decode` applies MAX_PIXELS, with a message that names the file.
@@ -86,6 +88,14 @@ def to_jpeg(image: Image.Image, quality: int = 85) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=quality, comment=b"")
     return buffer.getvalue()
+
+
+def plain_backdrop(pixels: Array) -> Array | None:
+    """The colour of most of the border, if it has one, as studio pictures do."""
+    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    colour = np.median(border, axis=0)
+    is_plain = (np.abs(border - colour).max(axis=1) < BACKDROP_TOLERANCE).mean() > BACKDROP_SHARE
+    return colour if is_plain else None
 
 
 def _to_8_bits(image: Image.Image) -> Image.Image:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
 
 from search.arrays import Array, Arrays
 from search.corpus import Corpus, Extractor
@@ -16,6 +15,7 @@ from search.evidence import Evidence
 from search.fusion import Fusion
 from search.images import Photo
 from search.layout import Layout
+from search.settings import Settings
 from search.stores.base import VectorStore
 
 Verdict = Literal["match", "uncertain", "none"]
@@ -35,6 +35,7 @@ class Hit:
 class Ranking:
     hits: list[Hit]
     verdict: Verdict | None = None
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,13 @@ class Orders:
     verdicts: Sequence[Verdict] | None = None
 
 
-class Method(BaseModel, ABC):
+class Method(Settings, ABC):
     """A frozen preset. Its index is one fitted part, and segments that each hold some views."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     # The fields that can change without a new index.
     query_time: ClassVar[frozenset[str]] = frozenset({"fusion"})
 
-    fusion: Fusion
+    fusion: Fusion | None = None
 
     @abstractmethod
     def extractor(self) -> Extractor: ...
@@ -88,19 +87,6 @@ class Method(BaseModel, ABC):
         segments = [self.segment(fitted, corpus)]
         return self.open(fitted, segments, Layout(segments))
 
-    def changed(self, settings: Mapping[str, Any]) -> Self:
-        """A copy with other settings, which may be given as text."""
-        known = type(self).model_fields
-        if unknown := sorted(settings.keys() - known.keys()):
-            raise InputError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(known)}")
-        try:
-            return self.model_validate(self.model_dump() | dict(settings))
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(
-                f"Setting {problem['loc'][0]}={problem['input']}: {problem['msg']}"
-            ) from None
-
     def index_settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=set(self.query_time))
 
@@ -111,6 +97,11 @@ class Index(ABC, Generic[Preset, Encoded]):
     ) -> None:
         self.method, self.fitted, self.segments, self.layout = method, fitted, segments, layout
         self.stores: Mapping[str, VectorStore] = {}
+
+    @property
+    def fusion(self) -> Fusion:
+        """The one that is used unless a query names another."""
+        return self.method.fusion or Fusion.EF_AVG
 
     def encode(self, photos: Sequence[Photo]) -> list[Encoded]:
         return [

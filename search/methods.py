@@ -15,9 +15,13 @@ class Listed(NamedTuple):
 
 
 DEFAULT_METHOD = "auto"
+TRAINED = ("finetune", "vgg")
 METHODS = {
-    "auto": Listed("search.dense:SIGLIP2", "Automatic"),
+    "auto": Listed("search.auto.method:AUTO", "Automatic"),
     "siglip2": Listed("search.dense:SIGLIP2", "SigLIP 2"),
+    "dinov2": Listed("search.dense:DINOV2", "DINOv2"),
+    "finetune": Listed("search.dense:SIGLIP2", "Fine-tuned"),
+    "vgg": Listed("search.dense:VGG", "VGG"),
     "bow": Listed("search.local.method:BOW", "BoW"),
     "svt": Listed("search.local.method:SVT", "SVT"),
     "bop": Listed("search.local.method:BOP", "BoP"),
@@ -26,6 +30,7 @@ METHODS = {
 
 
 def get_method(name: str = DEFAULT_METHOD, **settings: object) -> "Method":
+    """For a trained method, give its model's folder as `checkpoint`."""
     if name not in METHODS:
         raise InputError(f"Unknown method {name!r}; choose from {', '.join(METHODS)}")
     preset: Method = resolve_name(METHODS[name].preset)

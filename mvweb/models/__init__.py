@@ -5,6 +5,7 @@ from mvweb.models.index import ActiveIndex
 from mvweb.models.job import Job
 from mvweb.models.queries import QueryList, QueryPhoto
 from mvweb.models.token import ApiToken
+from mvweb.models.trained import TrainedModel
 
 __all__ = [
     "ActiveIndex",
@@ -18,5 +19,6 @@ __all__ = [
     "QueryPhoto",
     "SpeedReport",
     "StoredRun",
+    "TrainedModel",
     "View",
 ]

@@ -28,7 +28,7 @@ class Evaluation(models.Model):
 
 class StoredRun(models.Model):
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="runs")
-    method = models.CharField(max_length=40)
+    method = models.CharField(max_length=80)
     fusion = models.CharField(max_length=20)
     settings = models.JSONField()
     summary = models.JSONField()

@@ -7,7 +7,7 @@ class ActiveIndex(models.Model):
     """The version of a method's index that answers a catalogue's searches."""
 
     catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="indexes")
-    method = models.CharField(max_length=40)
+    method = models.CharField(max_length=80)
     # What the user chose with --set, and every setting as it was when the index was fitted.
     overrides = models.JSONField(default=dict)
     settings = models.JSONField(default=dict)

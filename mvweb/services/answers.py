@@ -30,6 +30,7 @@ class AnswerJson(BaseModel):
     query: str
     verdict: Verdict | None = Field(description="Null for a method that is not calibrated")
     results: list[ResultJson]
+    confidence: float | None = Field(description="The share of absent products that score lower")
     method: str
     fusion: Fusion
 
@@ -38,6 +39,7 @@ def as_json(query: str, answer: Answer) -> AnswerJson:
     return AnswerJson(
         query=query,
         verdict=answer.ranking.verdict,
+        confidence=answer.ranking.confidence,
         method=answer.method,
         fusion=answer.fusion,
         results=[

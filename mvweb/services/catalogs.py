@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Count, F, OuterRef, QuerySet, Subquery
 
 from mvweb.models import Catalog, Product, QueryPhoto, View
-from mvweb.services import index_files, pictures, uploads
+from mvweb.services import index_files, pictures, trained, uploads
 from mvweb.services.errors import NotFoundError
 from search.errors import InputError
 
@@ -66,6 +66,8 @@ def remove_views(catalog: Catalog, views: QuerySet[View]) -> None:
 
 
 def delete(catalog: Catalog) -> None:
+    for model in catalog.trained.all():
+        trained.discard(model)
     with transaction.atomic():
         photos = QueryPhoto.objects.filter(query_list__catalog=catalog)
         used = [

@@ -12,16 +12,17 @@ from evaluation.queries import Label, fingerprint, hold_out, remarks
 from evaluation.runs import BASELINES
 from mvweb import __version__
 from mvweb.models import Catalog, Evaluation, Job, QueryList, StoredRun
-from mvweb.services import index_files, indexing, jobs, query_lists
+from mvweb.services import index_files, indexing, jobs, presets, query_lists
 from mvweb.services.catalogs import require_views
 from mvweb.services.errors import NoIndexError, NotFoundError
 from mvweb.services.extraction import extract_missing
 from mvweb.services.pictures import STORE
 from search.corpus import Corpus, Progress
+from search.dense import Embedding
 from search.errors import InputError
 from search.fusion import Fusion
 from search.index import Index, Method
-from search.methods import get_method
+from search.methods import TRAINED, get_method
 from search.stores.exact import ExactStore
 
 HELD_OUT = "Held-out views"
@@ -47,7 +48,7 @@ def create_job(
         catalog,
         queue="gpu",
         query_list=query_list and query_list.pk,
-        methods=check_options(methods, fusions, settings or {}),
+        methods=check_options(catalog, methods, fusions, settings or {}),
         fusions=list(dict.fromkeys(fusion.lower() for fusion in fusions or ALL_FUSIONS)),
         relevance=relevance,
         seed=seed,
@@ -55,7 +56,7 @@ def create_job(
 
 
 def check_options(
-    methods: Sequence[str], fusions: Sequence[str], settings: Mapping[str, Any]
+    catalog: Catalog, methods: Sequence[str], fusions: Sequence[str], settings: Mapping[str, Any]
 ) -> list[tuple[str, dict[str, Any]]]:
     """Each method, with those of the settings that it has. One that none has is an error."""
     if not methods:
@@ -63,14 +64,14 @@ def check_options(
     for fusion in fusions:
         if fusion.lower() not in BASELINES:
             Fusion.named(fusion)
-    fields = {name: type(get_method(name)).model_fields for name in methods}
+    fields = {name: _fields(name.partition(":")[0]) for name in methods}
     unknown = settings.keys() - set().union(*fields.values())
     chosen = [
         (name, {key: value for key, value in settings.items() if key in known or key in unknown})
         for name, known in fields.items()
     ]
     for name, own in chosen:
-        get_method(name, **own)
+        presets.configured(catalog, name, own)
     return chosen
 
 
@@ -103,8 +104,19 @@ def run(job: Job, progress: Progress) -> Evaluation:
     for name, overrides in params["methods"]:
         if evaluation.runs.filter(method=name).exists():
             continue
-        method = indexing.configured(catalog, name, overrides)
-        index = _index(catalog, name, method, Corpus(views, STORE, progress))
+        method = presets.configured(catalog, name, overrides)
+        learned = _trained_on(method)
+        if seen := sum(not learned.isdisjoint(query.pictures) for query in queries):
+            note = f"Queries with a photo that {name} was trained on, which flatters it: {seen}."
+            progress.log(note)
+            evaluation.remarks = list(dict.fromkeys([*evaluation.remarks, note]))
+            evaluation.save(update_fields=["remarks"])
+        index = _index(
+            catalog,
+            presets.resolve(catalog, name, overrides)[0],
+            method,
+            Corpus(views, STORE, progress),
+        )
         runs = experiment.run(name, index, params["fusions"])
         with transaction.atomic():
             for one in runs:
@@ -112,10 +124,20 @@ def run(job: Job, progress: Progress) -> Evaluation:
                     evaluation=evaluation,
                     method=name,
                     fusion=one.summary.fusion,
-                    settings=index.method.model_dump(mode="json"),
+                    settings=presets.stored(index.method),
                     **one.model_dump(mode="json"),
                 )
     return evaluation
+
+
+def _fields(kind: str) -> set[str]:
+    return {*type(get_method(kind)).model_fields, *(["model"] if kind in TRAINED else [])}
+
+
+def _trained_on(method: Method) -> frozenset[str]:
+    return (
+        method.extractor().checkpoint.trained_on if isinstance(method, Embedding) else frozenset()
+    )
 
 
 def _labels(catalog: Catalog) -> dict[int, Label]:

@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from django.conf import settings
 
 from mvweb.models import Batch
-from mvweb.services import jobs
+from mvweb.services import jobs, presets
 from mvweb.services.pictures import BATCH, STORE
 from search.corpus import Progress
 from search.index import Method
-from search.methods import get_method
 from search.parallel import batched
 
 MAX_HELPERS = 32
@@ -21,7 +20,7 @@ def extract_missing(name: str, method: Method, pictures: Iterable[str], progress
     extractor, group = method.extractor(), uuid.uuid4()
     missing = STORE.missing(extractor, pictures)
     progress.stage(f"Encoding pictures for {name}", len(missing))
-    preset, waiting = method.model_dump(mode="json"), Batch.objects.filter(group=group)
+    preset, waiting = presets.stored(method), Batch.objects.filter(group=group)
     batches = Batch.objects.bulk_create(
         Batch(group=group, method=name, settings=preset, pictures=batch)
         for batch in batched(missing, BATCH)
@@ -46,7 +45,7 @@ def compute_batch(group: str) -> bool:
     """Whether there was one left."""
     while batch := Batch.objects.filter(group=group).order_by("-pk").first():
         if Batch.objects.filter(pk=batch.pk).delete()[0]:
-            extractor = get_method(batch.method, **batch.settings).extractor()
+            extractor = presets.restored(batch.method, batch.settings).extractor()
             STORE.compute(extractor, [one for one in batch.pictures if STORE.has(one)])
             return True
     return False

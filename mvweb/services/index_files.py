@@ -1,5 +1,6 @@
 """Where an index lives: arrays in the file storage, and vectors in Milvus."""
 
+import hashlib
 import tempfile
 import uuid
 from functools import cache
@@ -11,12 +12,11 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from mvweb.models import ActiveIndex, Catalog
-from mvweb.services import files
+from mvweb.services import files, presets
 from mvweb.services.errors import NoIndexError
 from search.arrays import Array, Arrays
 from search.index import Index
 from search.layout import Layout
-from search.methods import get_method
 from search.stores.milvus import Milvus, MilvusStore
 
 FORMAT = 1
@@ -50,7 +50,7 @@ def open_index(row: ActiveIndex, live: Array | None = None) -> Index[Any, Any]:
     subject = f"The {row.method} index of {row.catalog.name}"
     if row.format != FORMAT:
         raise NoIndexError(f"{subject} is from another release")
-    method = get_method(row.method, **row.settings)
+    method = presets.restored(row.method, row.settings)
     if method.extractor().key != row.extractor:
         raise NoIndexError(f"{subject} was made with other weights")
     try:
@@ -74,6 +74,12 @@ def delete_unused(row: ActiveIndex) -> None:
         _drop_collections(_prefix(row), keep=row.version)
 
 
+def delete(row: ActiveIndex) -> None:
+    ActiveIndex.objects.filter(pk=row.pk).delete()
+    row.fitted, row.segments, row.version = {}, [], ""
+    delete_unused(row)
+
+
 def delete_all(catalog: Catalog) -> None:
     files.delete_folder(f"indexes/{catalog.uid.hex}")
     _drop_collections(f"mv{catalog.uid.hex}_")
@@ -86,8 +92,13 @@ def _drop_collections(prefix: str, keep: str = "") -> None:
 
 
 def _folder(row: ActiveIndex) -> str:
-    return f"indexes/{row.catalog.uid.hex}/{row.method}"
+    return f"indexes/{row.catalog.uid.hex}/{_tag(row)}"
 
 
 def _prefix(row: ActiveIndex) -> str:
-    return f"mv{row.catalog.uid.hex}_{row.method}_"
+    return f"mv{row.catalog.uid.hex}_{_tag(row)}_"
+
+
+def _tag(row: ActiveIndex) -> str:
+    """A model's name may have characters that a collection's may not."""
+    return hashlib.sha256(row.method.encode()).hexdigest()[:8]

@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from django.conf import settings
 
 from mvweb.models import ActiveIndex, Catalog, Job
-from mvweb.services import index_files, jobs
+from mvweb.services import index_files, jobs, presets
 from mvweb.services.catalogs import require_views, views_of
 from mvweb.services.errors import NoIndexError
 from mvweb.services.extraction import extract_missing
@@ -17,8 +16,8 @@ from mvweb.services.locks import lock
 from mvweb.services.pictures import STORE
 from search.arrays import Array
 from search.corpus import Corpus, Progress, View
-from search.index import Index, Method
-from search.methods import DEFAULT_METHOD, get_method
+from search.index import Index
+from search.methods import DEFAULT_METHOD
 from search.parallel import batched
 from search.stores.base import StoreError
 
@@ -26,18 +25,14 @@ REFIT_SHARE = 0.2
 PRODUCTS_PER_WRITE = 2000
 
 
-def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any]) -> Method:
-    method = get_method(name)
-    encoder = {"checkpoint": settings.MVWEB.encoder} if hasattr(method, "checkpoint") else {}
-    return method.changed(encoder | dict(overrides))
-
-
 def corpus_views(catalog: Catalog) -> list[View]:
     return [View(*row) for row in views_of(catalog).values_list("pk", "product", "picture")]
 
 
 def create_job(catalog: Catalog, name: str, overrides: Mapping[str, Any] | None = None) -> Job:
-    configured(catalog, name, overrides or {})
+    name, rest = presets.resolve(catalog, name, overrides or {})
+    overrides = None if overrides is None else rest
+    presets.configured(catalog, name, rest)
     require_views(catalog)
     title = f"Build the {name} index of {catalog.name}"
     return jobs.create("index", title, catalog, method=name, overrides=overrides)
@@ -57,7 +52,7 @@ def update(
     pictures = [view.picture for view in plan.to_describe]
     extract_missing(name, plan.method, pictures, progress)
 
-    with lock(f"index-{catalog.uid.hex}-{name}"):
+    with lock(f"index-{catalog.uid.hex}-{name.replace(':', '-')}"):
         for attempts_left in (2, 1, 0):
             catalog.refresh_from_db()
             try:
@@ -77,7 +72,7 @@ class _Plan:
         )
         if overrides is not None:
             self.row.overrides = dict(overrides)
-        self.method = configured(catalog, name, self.row.overrides)
+        self.method = presets.configured(catalog, name, self.row.overrides)
         self.views = corpus_views(catalog)
         self.live = np.array([view.id for view in self.views], np.int64)
         self.current = self._appendable()
@@ -99,17 +94,14 @@ class _Plan:
     def carry_out(self, progress: Progress) -> None:
         row = self.row
         if not self.views:
-            row.fitted, row.segments, row.version = {}, [], ""
-            if row.pk:
-                row.delete()
-            index_files.delete_unused(row)
+            index_files.delete(row)
             return
         progress.stage(f"Building the {row.method} index")
         if self.current:
             self._append(self.current, progress)
         else:
             self._fit(progress)
-        row.settings, row.view_count = self.method.model_dump(mode="json"), len(self.views)
+        row.settings, row.view_count = presets.stored(self.method), len(self.views)
         self._write_vectors(index_files.open_index(row, self.live))
         progress.stage(f"Switching to the new {row.method} index")  # The last chance to cancel.
         row.save()

@@ -63,9 +63,9 @@ def cancel(job: Job) -> None:
     )
 
 
-def retry(job: Job) -> None:
+def retry(job: Job, is_sent: bool = True) -> None:
     fresh = {"error": "", "crashes": 0, "ended": None, "log": log_line("Retrying")}
-    if Job.objects.filter(pk=job.pk, state__in=RETRYABLE).update(**_queued(), **fresh):
+    if Job.objects.filter(pk=job.pk, state__in=RETRYABLE).update(**_queued(), **fresh) and is_sent:
         send(job)
 
 

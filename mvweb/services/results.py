@@ -16,11 +16,10 @@ from evaluation.queries import Query
 from evaluation.runs import Run, Summary, headline
 from evaluation.statistics import Difference, paired_difference
 from mvweb.models import Catalog, Evaluation, StoredRun
-from mvweb.services import catalogs
+from mvweb.services import catalogs, presets
 from mvweb.services.pictures import STORE
 from search.dense import Embedding
 from search.errors import InputError
-from search.methods import get_method
 
 
 class NumberedRun(Run):
@@ -64,9 +63,13 @@ def dashboard(evaluation: Evaluation) -> dict[str, Any]:
         "evaluation": evaluation,
         "runs": runs,
         "headline": headline(runs),
-        "charts": [(chart.title, json.loads(chart.figure.to_json())) for chart in charts],
+        "charts": as_json(charts),
         "settings": json.dumps(record(evaluation)["settings"], indent=2),
     }
+
+
+def as_json(charts: Iterable[figures.Chart]) -> list[tuple[str, Any]]:
+    return [(chart.title, json.loads(chart.figure.to_json())) for chart in charts]
 
 
 def differences(left: StoredRun, right: StoredRun) -> dict[str, Difference]:
@@ -131,7 +134,7 @@ def _embeddings(evaluation: Evaluation) -> bytes:
         for part, rows in parts.items():
             archive.writestr(f"{part}.csv", tables.as_csv(rows))
             for name, settings in record(evaluation)["settings"].items():
-                if isinstance(method := get_method(name, **settings), Embedding):
+                if isinstance(method := presets.restored(name, settings), Embedding):
                     features = STORE.features(method.extractor(), [row["picture"] for row in rows])
                     with archive.open(f"{name}-{part}.npy", "w", force_zip64=True) as file:
                         np.save(file, [one["embedding"] for one in features])

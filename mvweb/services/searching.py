@@ -12,7 +12,7 @@ from cachetools import LRUCache
 
 from mvweb.models import ActiveIndex, Catalog, Product, View
 from mvweb.models.job import ACTIVE
-from mvweb.services import index_files, jobs
+from mvweb.services import index_files, jobs, presets
 from mvweb.services.catalogs import require_views, views_of
 from mvweb.services.errors import NoIndexError
 from search.arrays import Arrays
@@ -21,7 +21,7 @@ from search.errors import InputError
 from search.fusion import Fusion
 from search.images import Photo
 from search.index import Hit, Index, Ranking
-from search.methods import DEFAULT_METHOD, get_method
+from search.methods import DEFAULT_METHOD
 from search.stores.base import StoreError
 
 MAX_PHOTOS = 16
@@ -63,10 +63,11 @@ def search(
 ) -> Answer:
     _check_count(len(photos))
     check_options(fusion, top)
+    method, settings = presets.resolve(catalog, method, settings or {})
     index = active_index(catalog, method)
     if settings:
         index = index.with_settings(settings)
-    chosen = Fusion.named(fusion) if fusion else index.method.fusion
+    chosen = Fusion.named(fusion) if fusion else index.fusion
     encoded = [index.prepare(one) for one in _features(index.method.query_extractor(), photos)]
     try:
         ranking = index.rank(encoded, chosen, top)
@@ -122,7 +123,7 @@ def _active_row(catalog: Catalog, method: str) -> ActiveIndex:
     rows = ActiveIndex.objects.select_related("catalog")
     row = rows.filter(catalog=catalog, method=method).first()
     if row is None:
-        get_method(method)
+        presets.configured(catalog, method, {})
         raise _why_no_index(catalog, method)
     return row
 

@@ -9,11 +9,10 @@ from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Evaluation, Job, QueryList, SpeedReport
 from mvweb.models.job import ACTIVE
-from mvweb.services import catalogs, evaluating, jobs, query_lists
+from mvweb.services import catalogs, evaluating, jobs, presets, query_lists
 from mvweb.web.packing import Packer, packing_uploads
 from mvweb.web.shortcuts import page_of, showing_mistakes
 from search.errors import InputError
-from search.methods import METHODS
 from search.sources.files import Archive
 from search.sources.queries import find_queries
 
@@ -46,7 +45,10 @@ def start(request: HttpRequest) -> HttpResponse:
                 seed=int(form.get("seed") or 0),
             )
             return redirect(jobs.send(job))
-    context = {"catalogs": Catalog.objects.prefetch_related("query_lists"), "methods": METHODS}
+    context = {
+        "catalogs": Catalog.objects.prefetch_related("query_lists"),
+        "methods": presets.available(),
+    }
     return render(request, "benchmarks/start.html", context)
 
 

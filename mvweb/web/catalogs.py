@@ -6,9 +6,9 @@ from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
-from mvweb.services import catalogs, indexing, jobs
+from mvweb.services import catalogs, indexing, jobs, presets, tuning
 from mvweb.web.shortcuts import page_of, showing_mistakes
-from search.methods import METHODS
+from search.methods import DEFAULT_METHOD
 
 
 def overview(request: HttpRequest) -> HttpResponse:
@@ -27,7 +27,11 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "catalog": catalog,
         "page": page_of(request, catalogs.with_covers(products)),
         "view_count": catalogs.views_of(catalog).count(),
-        "indexes": [(method, indexes.get(method)) for method in METHODS],
+        "indexes": [
+            (method, indexes.get(method))
+            for method in dict.fromkeys([*presets.available(catalog), *indexes])
+        ],
+        "tuning": DEFAULT_METHOD in indexes and tuning.report(indexes[DEFAULT_METHOD]),
         "active_jobs": catalog.jobs.filter(state__in=ACTIVE),
     }
     return render(request, "catalogs/detail.html", context)

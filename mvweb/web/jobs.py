@@ -2,8 +2,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from mvweb.models import Job
-from mvweb.services import jobs
+from evaluation.curves import training_curves
+from mvweb.models import Job, TrainedModel
+from mvweb.services import jobs, results
 from mvweb.web.shortcuts import page_of
 
 
@@ -15,7 +16,10 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job.objects.select_related("catalog"), pk=pk)
-    return render(request, "jobs/detail.html", {"job": job})
+    model, charts = TrainedModel.objects.filter(job=job).first(), []
+    if model and model.history:
+        charts = results.as_json(training_curves(model.kind, model.history, model.baseline))
+    return render(request, "jobs/detail.html", {"job": job, "model": model, "charts": charts})
 
 
 @require_POST

@@ -44,5 +44,13 @@ def _results(request: HttpRequest) -> HttpResponse:
         )
     except InputError as error:
         return render(request, "search/error.html", {"error": error}, status=error.http_status)
-    context = {"answer": answer, "photos": photos, **evidence_figures(answer.results, photos)}
+    verdict = answer.ranking.verdict
+    featured = 0 if verdict == "none" else 1
+    context = evidence_figures(answer.results, photos) | {
+        "answer": answer,
+        "photos": photos,
+        "verdict": verdict,
+        "first": answer.results[:featured],
+        "others": answer.results[featured:],
+    }
     return render(request, "search/results.html", context)

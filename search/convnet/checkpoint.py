@@ -1,27 +1,31 @@
-"""Finds a pretrained checkpoint, on the Hugging Face Hub or in a folder, and reads its shape."""
+"""Finds a checkpoint, on the Hugging Face Hub or in a folder, and reads its shape."""
 
 import hashlib
 import json
 import logging
 import os
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, fields
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
 from search.errors import InputError
 
 DEFAULT_CHECKPOINT = "google/siglip2-base-patch16-224"
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
+CONFIG, WEIGHTS, KERAS_WEIGHTS = "config.json", "model.safetensors", "model.weights.h5"
+FORMAT = 1
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class VisionConfig:
-    """A checkpoint's config leaves out the values that equal these defaults."""
+    """A transformer's shape. A checkpoint's config leaves out the values that equal these."""
 
+    model_type: str = "siglip"
     hidden_size: int = 768
     intermediate_size: int = 3072
     num_hidden_layers: int = 12
@@ -30,32 +34,78 @@ class VisionConfig:
     patch_size: int = 16
     layer_norm_eps: float = 1e-6
     hidden_act: str = "gelu_pytorch_tanh"
+    # Fine-tuning adds a last linear layer.
+    projected: bool = False
+
+    @property
+    def grid(self) -> int:
+        return self.image_size // self.patch_size
+
+
+@dataclass(frozen=True)
+class VggConfig:
+    widths: Sequence[int]
+    image_size: int = 256
+    model_type: str = "vgg"
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A folder from Hugging Face, or one that training wrote."""
+
     folder: Path
+
+    @cached_property
+    def stated(self) -> dict[str, Any]:
+        return json.loads((self.folder / CONFIG).read_bytes())
+
+    @property
+    def is_ours(self) -> bool:
+        return "mvweb_format" in self.stated
 
     @property
     def weights(self) -> Path:
-        return self.folder / WEIGHTS
+        return self.folder / (KERAS_WEIGHTS if self.is_ours else WEIGHTS)
+
+    @property
+    def trained_on(self) -> frozenset[str]:
+        """The digests of the pictures that it has learned from."""
+        return frozenset(self.stated.get("trained_on", ()))
 
     @cached_property
-    def config(self) -> VisionConfig:
-        stated = json.loads((self.folder / CONFIG).read_bytes())
-        if stated.get("model_type") not in {"siglip", "siglip_vision_model"}:
+    def config(self) -> VisionConfig | VggConfig:
+        stated, kind = self.stated, self.stated.get("model_type")
+        if self.is_ours:
+            if stated["mvweb_format"] != FORMAT:
+                raise InputError(f"{self.folder}: this model is from a later release")
+            network = stated["network"]
+            return (VggConfig if network["model_type"] == "vgg" else VisionConfig)(**network)
+        if kind in {"siglip", "siglip_vision_model"}:
+            stated = stated.get("vision_config", stated) | {"model_type": "siglip"}
+        elif kind == "dinov2" and not stated.get("use_swiglu_ffn"):
+            # Its positions are resampled to the usual 224 pixels.
+            wide = stated["hidden_size"] * stated["mlp_ratio"]
+            stated = stated | {
+                "intermediate_size": wide,
+                "image_size": min(224, stated["image_size"]),
+            }
+        else:
             raise InputError(
-                f"{self.folder}: model type {stated.get('model_type')!r} is not supported; "
-                "use a fixed-resolution SigLIP checkpoint"
+                f"{self.folder}: model type {kind!r} is not supported; "
+                "use a fixed-resolution SigLIP checkpoint, or DINOv2 up to its large size"
             )
-        vision = stated.get("vision_config", stated)
-        known = {field.name for field in fields(VisionConfig)} & vision.keys()
-        return VisionConfig(**{name: vision[name] for name in known})
+        known = {field.name for field in fields(VisionConfig)} & stated.keys()
+        return VisionConfig(**{name: stated[name] for name in known})
 
     @cached_property
     def fingerprint(self) -> str:
         """Names the shape and the weights, wherever they lie."""
         return hashlib.sha256(f"{self.config}{_digest(self.weights)}".encode()).hexdigest()[:16]
+
+
+def write_config(folder: Path, config: VisionConfig | VggConfig, trained_on: Iterable[str]) -> None:
+    stated = {"mvweb_format": FORMAT, "network": asdict(config), "trained_on": sorted(trained_on)}
+    (folder / CONFIG).write_text(json.dumps(stated))
 
 
 def cache_folder() -> Path:
@@ -69,10 +119,12 @@ def cache_folder() -> Path:
 def find_checkpoint(name: str) -> Checkpoint:
     """A local folder, or a Hub model. The Hub is contacted only if it is not cached."""
     folder = Path(name) if Path(name).is_dir() else _from_hub(name)
-    for needed in (CONFIG, WEIGHTS):
-        if not (folder / needed).is_file():
-            raise InputError(f"The encoder {name} has no {needed}")
-    return Checkpoint(folder.resolve())
+    checkpoint = Checkpoint(folder.resolve())
+    if not (folder / CONFIG).is_file():
+        raise InputError(f"The encoder {name} has no {CONFIG}")
+    if not checkpoint.weights.is_file():
+        raise InputError(f"The encoder {name} has no {checkpoint.weights.name}")
+    return checkpoint
 
 
 def _from_hub(name: str) -> Path:

@@ -1,50 +1,100 @@
-"""Photos in, unit vectors out."""
+"""Photos in, features out.
 
+Every network gives a unit `embedding`. VGG adds `fc6`. A transformer adds, from the same pass,
+`early` and `late` (the patch tokens a quarter and three quarters of the way through, averaged with
+most weight in the centre), `tokens` (the late ones, narrowed, as bytes) and `is_studio`.
+"""
+
+import os
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from search.arrays import Array, Arrays, unit
-from search.convnet.checkpoint import Checkpoint
-from search.images import Photo, decode
+from search.convnet.checkpoint import Checkpoint, VggConfig, VisionConfig
+from search.images import Photo, decode, plain_backdrop
 from search.parallel import batched, on_all_cores
+from search.timing import timed
+
+Network = Callable[[Array], Sequence[Array]]
 
 FEATURES_VERSION = 1
 BATCH = 4  # Larger batches leave the CPU's cache, and are no faster.
+GPU_BATCH = 32
+TOKEN_SCALE = 32  # Narrowed tokens have a spread of about 1.
 
 
 class Encoder:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
-        self.key = f"vit{FEATURES_VERSION}-{checkpoint.fingerprint}"
-        self._network: Callable[[Array], Array] | None = None
+        self.key = f"net{FEATURES_VERSION}-{checkpoint.fingerprint}"
+        self._network: tuple[Network, int] | None = None
         self._loading = threading.Lock()
 
     def extract(self, photos: Sequence[Photo]) -> list[Arrays]:
-        pixels = on_all_cores(self.pixels, photos)
+        return self.extract_pixels(on_all_cores(self.pixels, photos))
+
+    def extract_pixels(self, pictures: Sequence[Array]) -> list[Arrays]:
+        if not pictures:
+            return []
+        network, size = self._loaded()
         return [
-            {"embedding": embedding}
-            for batch in batched(pixels, BATCH)
-            for embedding in unit(self._loaded()(np.stack(batch)))
+            self._features(pixels, *outputs)
+            for batch in batched(pictures, size)
+            for pixels, *outputs in zip(batch, *network(np.stack(batch)), strict=True)
         ]
 
+    @timed("Decoding")
     def pixels(self, photo: Photo) -> Array:
-        side = self.checkpoint.config.image_size
-        image = decode(photo, at_least=side)
-        return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC))
+        config = self.checkpoint.config
+        return network_input(decode(photo, at_least=config.image_size), config)
 
-    def _loaded(self) -> Callable[[Array], Array]:
+    def _features(self, pixels: Array, embedding: Array, *inner: Array) -> Arrays:
+        if isinstance(self.checkpoint.config, VggConfig):
+            return {"embedding": unit(embedding), "fc6": unit(inner[0])}
+        early, late, narrowed = inner
+        lengths = [np.sqrt(np.einsum("td,td->t", one, one)) + 1e-12 for one in (early, late)]
+        weights, tokens = centre_weights(len(late)), narrowed * (TOKEN_SCALE / lengths[1][:, None])
+        return {
+            "embedding": unit(embedding),
+            "early": (weights / lengths[0]) @ early,
+            "late": (weights / lengths[1]) @ late,
+            "tokens": tokens.round().clip(-127, 127).astype(np.int8),
+            "is_studio": np.array([plain_backdrop(pixels) is not None]),
+        }
+
+    def _loaded(self) -> tuple[Network, int]:
         with self._loading:
-            if self._network is None:
-                from search.convnet.runtime import CompiledNetwork
+            if self._network is None and os.environ.get("MVWEB_RUNTIME") == "tensorflow":
+                from search.convnet.networks import feature_network
 
-                self._network = CompiledNetwork(self.checkpoint)
+                self._network = feature_network(self.checkpoint).predict_on_batch, GPU_BATCH
+            elif self._network is None:
+                from search.convnet.runtime import CompiledNetwork, exported
+
+                self._network = CompiledNetwork(exported(self.checkpoint)), BATCH
             return self._network
 
 
-@cache
+@lru_cache(maxsize=4)
 def encoder_for(checkpoint: Checkpoint) -> Encoder:
     return Encoder(checkpoint)
+
+
+def network_input(image: Image.Image, config: VisionConfig | VggConfig) -> Array:
+    """Transformers see the whole picture squeezed to a square. VGG pads it, as its paper does."""
+    size = (config.image_size, config.image_size)
+    if isinstance(config, VggConfig) and max(image.size) < min(image.size) * config.image_size:
+        return np.asarray(ImageOps.pad(image, size, color="white"))
+    return np.asarray(image.resize(size, Image.Resampling.BICUBIC))
+
+
+@cache
+def centre_weights(tokens: int) -> Array:
+    """A bell over a square grid of patches, since people aim at the product."""
+    side = round(tokens**0.5)
+    bell = np.exp(-8 * ((np.arange(side) + 0.5) / side - 0.5) ** 2)
+    return (np.outer(bell, bell).ravel() / bell.sum() ** 2).astype(np.float32)

@@ -12,7 +12,7 @@ import nncf
 import openvino
 
 from search.convnet.checkpoint import find_checkpoint
-from search.convnet.weights import load_pretrained
+from search.convnet.networks import feature_network
 
 
 def export(model: keras.Model, target: Path) -> None:
@@ -27,4 +27,4 @@ def export(model: keras.Model, target: Path) -> None:
 
 
 if __name__ == "__main__":
-    export(load_pretrained(find_checkpoint(sys.argv[1])), Path(sys.argv[2]))
+    export(feature_network(find_checkpoint(sys.argv[1])), Path(sys.argv[2]))

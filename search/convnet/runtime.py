@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 class CompiledNetwork:
     """Weights are 8-bit, and activations are quantised as they come, which needs no calibration."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, model: Path) -> None:
         core = openvino.Core()
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         options = {
@@ -31,16 +31,16 @@ class CompiledNetwork:
             "INFERENCE_NUM_THREADS": CORES,
             "ENABLE_CPU_PINNING": False,  # The web server and the workers share the cores.
         }
-        compiled = core.compile_model(_exported(checkpoint), "CPU", options)
+        compiled = core.compile_model(model, "CPU", options)
         self._request = compiled.create_infer_request()
         self._turn = threading.Lock()
 
-    def __call__(self, pixels: Array) -> Array:
+    def __call__(self, pixels: Array) -> list[Array]:
         with self._turn:
-            return np.asarray(self._request.infer(pixels.astype(np.float32))[0])
+            return list(self._request.infer(pixels.astype(np.float32)).values())
 
 
-def _exported(checkpoint: Checkpoint) -> Path:
+def exported(checkpoint: Checkpoint) -> Path:
     target = cache_folder() / f"{checkpoint.fingerprint}-{EXPORT_VERSION}.xml"
     with FileLock(target.with_suffix(".lock")):
         if not (target.exists() and target.with_suffix(".bin").exists()):

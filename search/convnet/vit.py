@@ -1,4 +1,4 @@
-"""The vision transformer, in Keras 3. `weights.py` fills it from a checkpoint."""
+"""The vision transformer of SigLIP and DINOv2, in Keras 3."""
 
 from typing import Any
 
@@ -8,6 +8,8 @@ from keras import layers, ops
 from search.convnet.checkpoint import VisionConfig
 
 Tensor = Any
+
+IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
 class Norm(layers.Layer):
@@ -71,17 +73,33 @@ class Block(layers.Layer):
 
 
 class Patches(layers.Layer):
-    """RGB values from 0 to 255 in, one token per patch out."""
+    """RGB values from 0 to 255 in, one token per patch out. DINOv2 puts a class token first."""
 
     def __init__(self, config: VisionConfig) -> None:
         super().__init__(name="patches")
+        self.is_dino = config.model_type == "dinov2"
         self.projection = layers.Conv2D(config.hidden_size, config.patch_size, config.patch_size)
-        count = (config.image_size // config.patch_size) ** 2
-        self.positions = self.add_weight((count, config.hidden_size), "zeros")
+        self.shape = (config.grid**2, config.hidden_size)
+        self.positions = self.add_weight(
+            (config.grid**2 + self.is_dino, config.hidden_size), "zeros"
+        )
 
     def call(self, pixels: Tensor) -> Tensor:
-        grid = self.projection(pixels / 127.5 - 1)
-        return ops.reshape(grid, (-1, *self.positions.shape)) + self.positions
+        mean, spread = IMAGENET if self.is_dino else (0.5, 0.5)
+        mean, spread = (ops.convert_to_tensor(one, self.compute_dtype) for one in (mean, spread))
+        tokens = ops.reshape(self.projection((pixels / 255 - mean) / spread), (-1, *self.shape))
+        if self.is_dino:
+            tokens = ops.concatenate([ops.zeros_like(tokens[:, :1]), tokens], axis=1)
+        return tokens + self.positions
+
+
+class ClassHead(layers.Layer):
+    def __init__(self, config: VisionConfig) -> None:
+        super().__init__(name="head")
+        self.norm = Norm(config)
+
+    def call(self, tokens: Tensor) -> Tensor:
+        return self.norm(tokens[:, 0])
 
 
 class PoolingHead(layers.Layer):
@@ -104,4 +122,7 @@ def vision_transformer(config: VisionConfig) -> keras.Model:
     tokens = Patches(config)(pixels)
     for depth in range(config.num_hidden_layers):
         tokens = Block(config, name=f"block{depth}")(tokens)
-    return keras.Model(pixels, PoolingHead(config)(tokens))
+    embedding = (ClassHead if config.model_type == "dinov2" else PoolingHead)(config)(tokens)
+    if config.projected:
+        embedding = layers.Dense(config.hidden_size, name="projection", dtype="float32")(embedding)
+    return keras.Model(pixels, embedding)

@@ -60,7 +60,7 @@ class LocalIndex(Index["LocalMethod", EncodedPhoto]):
     ) -> Ranking:
         layout, slots = self.layout, self.layout.slots(among)
         to_views, inliers = self._compare(encoded, slots)
-        order, distances = self._order(encoded, to_views, inliers, fusion or self.method.fusion)
+        order, distances = self._order(encoded, to_views, inliers, fusion or self.fusion)
         hits, closeness = [], inliers - to_views / 2
         for slot in order[np.isin(order, slots)][:k]:
             own = closeness[:, layout.bounds[slot] : layout.bounds[slot + 1]]

@@ -41,7 +41,7 @@ class InvertedFile(NamedTuple):
         pairs = terms * self.views + self.postings[ranges(low, high)] % self.views
         changes = np.flatnonzero(np.diff(pairs, prepend=-1))
         counts = np.diff(changes, append=len(pairs))
-        return Postings(*np.divmod(pairs[changes], self.views), counts)
+        return Postings(terms[changes], pairs[changes] % self.views, counts)
 
     def _bisect(self, low: Array, high: Array, wanted: Array) -> Array:
         """`searchsorted`, with a range of its own for each value."""

@@ -1,10 +1,10 @@
 """The pipeline's settings, its four presets, and how an index is built."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from search.arrays import Array, Arrays, bounds_of
 from search.corpus import Corpus
@@ -18,14 +18,8 @@ from search.local.histograms import Similarity
 from search.local.inverted_file import InvertedFileBuilder
 from search.local.verification import Verifier
 from search.parallel import batched, on_all_cores
+from search.settings import Several
 from search.timing import timed
-
-Item = TypeVar("Item")
-# On the command line, a list is written with commas.
-Several = Annotated[
-    tuple[Item, ...],
-    BeforeValidator(lambda one: one.replace(",", " ").split() if isinstance(one, str) else one),
-]
 
 MAX_TRAINING_VIEWS = 3000
 
@@ -68,9 +62,9 @@ class LocalMethod(Method):
 
     verify: bool = True
     verify_top: int = Field(default=50, ge=1, le=1000)
-    match_ratio: float = Field(default=0.9, gt=0, le=1)
+    match_ratio: float = Field(default=0.95, gt=0, le=1)
     tolerance: PositiveFloat = 5.0
-    min_inliers: int = Field(default=8, ge=5)
+    min_inliers: int = Field(default=6, ge=5)
 
     @property
     def similarity(self) -> Similarity:

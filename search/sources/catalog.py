@@ -1,5 +1,6 @@
 """Recognises a catalogue's source, and lists its products and pictures."""
 
+import re
 import zipfile
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
@@ -10,6 +11,7 @@ from search.sources.listing import Entry, Listing
 from search.sources.tables import TABLE_SUFFIXES, MissingColumnsError, Row, read_table
 
 MANIFEST_COLUMNS = {"product": ("product", "sku", "id"), "image": ("image",)}
+CALTECH = re.compile(r"(?P<category>(\d{3})\.[^/]+)/(?P<object>\2_\d{4})\.jpg$")
 PICTURE_SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif"),
     *(".tif", ".tiff", ".gif", ".bmp"),
@@ -69,6 +71,14 @@ def _from_manifest(manifest: File, rows: list[Row]) -> Listing:
 def _from_folders(files: Files, names: list[str]) -> list[Entry]:
     """`product/picture` or `category/product/picture`. A loose picture is a product by itself."""
     paths = {name: PurePosixPath(File(files, name).label) for name in names}
+    objects = {name: one for name, path in paths.items() if (one := CALTECH.search(str(path)))}
+    if len(objects) > len(paths) / 2:
+        # Each of its pictures is an object of its own. Its last class is background clutter.
+        return [
+            Entry(one["object"], File(files, name), one["category"])
+            for name, one in objects.items()
+            if one["category"] != "257.clutter"
+        ]
     pictures = [path for path in paths.values() if path.suffix.lower() in PICTURE_SUFFIXES]
     is_wrapped = len({path.parts[0] for path in pictures}) == 1 and any(
         len(path.parts) > 2 for path in pictures

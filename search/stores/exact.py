@@ -7,7 +7,8 @@ class ExactStore:
     """In memory. It stands in for Milvus in a temporary index, and is its oracle in tests."""
 
     def __init__(self) -> None:
-        self.drop()
+        self._ids: Array = np.empty(0, np.int64)
+        self._vectors: Array = np.empty((0, 0), np.float32)
 
     def upsert(self, ids: Array, vectors: Array) -> None:
         kept = ~np.isin(self._ids, ids)
@@ -21,5 +22,4 @@ class ExactStore:
         return len(self._ids)
 
     def drop(self) -> None:
-        self._ids: Array = np.empty(0, np.int64)
-        self._vectors: Array = np.empty((0, 0), np.float32)
+        self._ids, self._vectors = self._ids[:0], self._vectors[:0]

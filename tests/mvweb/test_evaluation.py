@@ -46,7 +46,8 @@ def test_evaluate_agrees_with_scoring_search_from_outside(mvweb, queries, method
         assert (run["top1"], run["map"]) == pytest.approx((np.mean(top1), np.mean(precisions)))
 
 
-def test_a_short_shortlist_is_reported_and_biases_nothing(mvweb, catalog):
+def test_a_short_shortlist_is_reported_and_biases_nothing(mvweb, catalog, monkeypatch):
+    monkeypatch.setattr("search.dense.shortlist", lambda *_: np.arange(10))
     options = ["--catalog=shop", "--method=siglip2", "--fusion=ef-max", "--json"]
     [exact], [short] = (
         json.loads(mvweb("evaluate", *options, *more))["runs"]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mvweb.models import Batch, View
-from mvweb.services import extraction, indexing, jobs
+from mvweb.services import extraction, indexing, jobs, presets
 from mvweb.services.pictures import STORE
 from search.corpus import Progress
 from tests.helpers import query, saved, shop, uploads, write
@@ -49,6 +49,6 @@ def test_batches_are_shared_and_finished_ones_are_not_repeated(catalog, monkeypa
         indexing.update(catalog, "svt", HelpedThenStopped())
     pictures = View.objects.values_list("picture", flat=True)
     assert (
-        len(STORE.missing(indexing.configured(catalog, "svt", {}).extractor(), pictures)) == 24 - 8
+        len(STORE.missing(presets.configured(catalog, "svt", {}).extractor(), pictures)) == 24 - 8
     )
     assert (len(calls), Batch.objects.count()) == (5, 0)

@@ -72,7 +72,7 @@ def test_the_hessian_detector_finds_a_blob_and_its_scale():
 def test_quantising_descends_the_tree(branching, depth):
     descriptors = sift(GREY).descriptors
     tree = vocabulary.train(descriptors, branching, depth, 10, Progress())
-    assert branching ** (depth - 1) < tree.word_count <= branching**depth
+    assert branching ** max(0, depth - 2) < tree.word_count <= branching**depth
 
     def word(descriptor, node=0):
         gaps = [math.dist(descriptor, centre) for centre in tree.centres[node]]

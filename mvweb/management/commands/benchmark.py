@@ -16,7 +16,7 @@ from evaluation.speed.stages import avp_stages
 from evaluation.speed.workload import Workload
 from mvweb.management.base import MvwebCommand
 from mvweb.models import SpeedReport
-from mvweb.services import indexing
+from mvweb.services import presets
 from search.methods import DEFAULT_METHOD
 from search.parallel import CORES
 
@@ -42,7 +42,7 @@ class Command(MvwebCommand):
                 workload = Workload.generate(Path(scratch))
             self.note(f"Timing {len(workload.views)} views of {workload.label}")
             # Downloading and compiling the encoder happen once, and are not timed.
-            indexing.configured(None, DEFAULT_METHOD, {}).extractor().extract(workload.photos[0])
+            presets.configured(None, DEFAULT_METHOD, {}).extractor().extract(workload.photos[0])
             mvweb = Installation(Path(scratch, "home"), {"MVWEB_ENCODER": settings.MVWEB.encoder})
             measured = [
                 *measure(mvweb, workload, options["baseline"]),

@@ -32,7 +32,7 @@ class Command(MvwebCommand):
     def handle(self, *, fusion: list[str], export: Path | None, **options: Any) -> None:
         catalog, settings = catalogs.find(options["catalog"]), dict(options["set"])
         methods = options["method"] or [DEFAULT_METHOD]
-        evaluating.check_options(methods, fusion, settings)
+        evaluating.check_options(catalog, methods, fusion, settings)
         queries = _query_list(catalog, options["queries"]) if options["queries"] else None
         job = evaluating.create_job(
             catalog, queries, methods, fusion, options["relevance"], settings, options["seed"]

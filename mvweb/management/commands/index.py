@@ -18,6 +18,6 @@ class Command(MvwebCommand):
 
     def handle(self, *, catalog: str, method: str, **options: Any) -> None:
         found = catalogs.find(catalog)
-        run_job(indexing.create_job(found, method, dict(options["set"])))
+        method = run_job(indexing.create_job(found, method, dict(options["set"]))).params["method"]
         count = found.indexes.get(method=method).view_count
         self.stdout.write(f"Pictures in the {method} index of {found.name}: {count}.")

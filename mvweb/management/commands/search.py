@@ -6,7 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from mvweb.management.base import MvwebCommand, add_catalog, add_settings
 from mvweb.management.terminal import progress_bar, run_job
-from mvweb.services import catalogs, indexing, searching
+from mvweb.services import catalogs, indexing, presets, searching
 from mvweb.services.answers import as_json
 from mvweb.services.errors import NoIndexError
 from search.errors import InputError
@@ -35,7 +35,8 @@ class Command(MvwebCommand):
     def handle(self, *, method: str, fusion: str | None, top: int, **options: Any) -> None:
         queries = _queries(options["photos"], options["queries"])
         catalog, settings = catalogs.find(options["catalog"]), dict(options["set"])
-        indexing.configured(catalog, method, settings)
+        method, settings = presets.resolve(catalog, method, settings)
+        preset = presets.configured(catalog, method, settings)
         searching.check_options(fusion, top)
         try:
             index = searching.active_index(catalog, method)
@@ -43,8 +44,7 @@ class Command(MvwebCommand):
             self.note(f"Building the {method} index of {catalog.name}")
             is_first = not catalog.indexes.filter(method=method).exists()
             # Query-time settings are for this search alone, and do not go into the index.
-            query_time = indexing.configured(catalog, method, {}).query_time
-            kept = {key: value for key, value in settings.items() if key not in query_time}
+            kept = {key: value for key, value in settings.items() if key not in preset.query_time}
             run_job(indexing.create_job(catalog, method, kept if is_first else None))
             index = searching.active_index(catalog, method)
         index.with_settings(settings)

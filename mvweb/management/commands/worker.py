@@ -12,6 +12,7 @@ from django.core.management.base import CommandParser
 from mvweb.celery import QUEUES, app
 from mvweb.management.base import MvwebCommand
 from mvweb.services import jobs
+from search.convnet.device import gpu_name
 
 
 class Command(MvwebCommand):
@@ -24,6 +25,8 @@ class Command(MvwebCommand):
     def handle(self, *, queue: list[str] | None, supervised: bool, **_: Any) -> None:
         if supervised:
             threading.Thread(target=_die_with_supervisor, daemon=True).start()
+        if "gpu" in (queue or QUEUES) and gpu_name():
+            os.environ.setdefault("MVWEB_RUNTIME", "tensorflow")
         jobs.prepare_broker()
         os.environ["CELERY_SKIP_CHECKS"] = "1"
         # The warning about running as root concerns pickle, and these messages are JSON.

@@ -23,8 +23,11 @@ async function refresh() {
     const fresh = page.querySelector("#live");
     if (!fresh?.matches("[data-live]")) return location.reload();
     // Replacing a button while it is held down would swallow the click.
-    if (!pressed) shown.replaceWith(fresh);
-    document.dispatchEvent(new Event("refreshed"));
+    if (!pressed) {
+      document.dispatchEvent(new Event("refreshing"));
+      shown.replaceWith(fresh);
+      document.dispatchEvent(new Event("refreshed"));
+    }
   } catch {
     // The server is restarting. The next round will find it.
   }

@@ -1,0 +1,69 @@
+"""From a method's name to its settings in this installation.
+
+A trained model's method is `vgg:NAME` or `finetune:NAME`. Without the name, it is the latest.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.conf import settings as django_settings
+from django.core.files.storage import default_storage
+
+from mvweb.models import Catalog, TrainedModel
+from mvweb.services.errors import NotFoundError
+from search.index import Method
+from search.methods import DEFAULT_METHOD, METHODS, TRAINED, get_method
+
+MODELS = "models/"
+
+
+def resolve(catalog: Catalog, name: str, settings: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The name of the method's index, and the settings less `model`."""
+    kind, _, model = name.partition(":")
+    if kind not in TRAINED:
+        return name, dict(settings)
+    rest = {key: value for key, value in settings.items() if key != "model"}
+    return _model(catalog, kind, settings.get("model", model)).method, rest
+
+
+def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any]) -> Method:
+    if catalog and name.partition(":")[0] in TRAINED:
+        name, overrides = resolve(catalog, name, overrides)
+        kind, _, model = name.partition(":")
+        return restored(kind, {"checkpoint": _model(catalog, kind, model).folder, **overrides})
+    encoder = {"checkpoint": django_settings.MVWEB.encoder} if name in {"auto", "siglip2"} else {}
+    if catalog and name == DEFAULT_METHOD:
+        tuned = catalog.trained.filter(is_encoder=True).first()
+        encoder = {"checkpoint": tuned.folder} if tuned else encoder
+    get_method(name)
+    return restored(name, encoder | dict(overrides))
+
+
+def stored(method: Method) -> dict[str, Any]:
+    """Its settings, with a storage key for a trained model, so that the data folder can move."""
+    settings, root = method.model_dump(mode="json"), f"{default_storage.path(MODELS)}/"
+    if settings.get("checkpoint", "").startswith(root):
+        settings["checkpoint"] = MODELS + settings["checkpoint"].removeprefix(root)
+    return settings
+
+
+def restored(name: str, settings: Mapping[str, Any]) -> Method:
+    if (checkpoint := settings.get("checkpoint", "")).startswith(MODELS):
+        settings = {**settings, "checkpoint": default_storage.path(checkpoint)}
+    return get_method(name.partition(":")[0]).changed(settings)
+
+
+def available(catalog: Catalog | None = None) -> list[str]:
+    """The untrained methods, and one for each model."""
+    models = TrainedModel.objects.filter(is_ready=True).only("kind", "name")
+    own = models.filter(catalog=catalog) if catalog else models
+    return [*(name for name in METHODS if name not in TRAINED), *(model.method for model in own)]
+
+
+def _model(catalog: Catalog, kind: str, name: str) -> TrainedModel:
+    ready = TrainedModel.objects.filter(kind=kind, is_ready=True).defer("history")
+    model = (ready.filter(name=name) if name else ready.filter(catalog=catalog)).first()
+    if model is None:
+        which = f"named {name!r}" if name else f"for {catalog.name}"
+        raise NotFoundError(f"There is no finished {kind} model {which}; see `mvweb train`")
+    return model

@@ -1,0 +1,31 @@
+"""What `auto` found out about a catalogue."""
+
+from typing import Any
+
+from evaluation.statistics import interval
+from mvweb.models import ActiveIndex
+from mvweb.services import catalogs, index_files
+from search.auto.method import chosen_setting
+
+REPORTED = ("setting", "right", "is_real", "confused")
+
+
+def report(row: ActiveIndex) -> dict[str, Any] | None:
+    try:
+        fitted = index_files.load({name: row.fitted[name] for name in REPORTED})
+    except (OSError, ValueError, EOFError):
+        return None  # The next search notices, and has it rebuilt.
+    right, pairs = fitted["right"], fitted["confused"].tolist()
+    products = catalogs.with_covers(row.catalog.products.all()).in_bulk(fitted["confused"].ravel())
+    fusion, patch_weight = chosen_setting(fitted)
+    return {
+        "fusion": fusion,
+        "patch_weight": patch_weight,
+        "encoder": row.catalog.trained.filter(is_encoder=True).first(),
+        "queries": len(right),
+        "real_queries": int(fitted["is_real"].sum()),
+        "accuracy": (right.mean(), *interval(right)) if len(right) else None,
+        "confused": [
+            [products[one] for one in pair] for pair in pairs if products.keys() >= {*pair}
+        ],
+    }

@@ -1,0 +1,59 @@
+from django.contrib import messages
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from mvweb.models import Catalog, TrainedModel
+from mvweb.services import catalogs, jobs, trained
+from mvweb.web.shortcuts import showing_mistakes
+from search.training.recipes import RECIPES
+
+FIELDS = ("epochs", "batch_size", "learning_rate")
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    form, known = request.POST or request.GET, list(Catalog.objects.all())
+    catalog = next(
+        (one for one in known if one.name == form.get("catalog")), known[0] if known else None
+    )
+    kind, _, preset = form.get("model", "finetune").partition(" ")
+    kind = kind if kind in RECIPES else "finetune"
+    settings = {key: form[key] for key in FIELDS if form.get(key)} | (
+        {"preset": preset} if preset else {}
+    )
+    models = TrainedModel.objects.select_related("catalog", "job").defer("job__log")
+    context = {"catalogs": known, "catalog": catalog, "kind": kind, "form": form, "models": models}
+    if catalog:
+        with showing_mistakes(request):
+            if "start" in request.POST:
+                job = trained.create_job(
+                    catalog, kind, settings, form.get("init", ""), form.get("name", "")
+                )
+                return redirect(jobs.send(job))
+            recipe, views = RECIPES[kind].changed(settings), catalogs.views_of(catalog).count()
+            context |= {
+                "recipe": recipe,
+                "epochs": recipe.epoch_count(views, False, bool(form.get("init"))),
+                "estimates": [recipe.estimate_seconds(views, on_gpu) for on_gpu in (False, True)],
+            }
+    return render(request, "training/page.html", context)
+
+
+def download(request: HttpRequest, pk: int) -> FileResponse:
+    model = get_object_or_404(TrainedModel, pk=pk, is_ready=True)
+    return FileResponse(trained.as_zip(model), as_attachment=True, filename=f"{model.name}.zip")
+
+
+@require_POST
+def toggle_encoder(request: HttpRequest, pk: int) -> HttpResponse:
+    model = get_object_or_404(TrainedModel, pk=pk, is_ready=True, kind="finetune")
+    trained.set_encoder(model.catalog, model if request.POST.get("use") == "yes" else None)
+    return redirect(jobs.send(jobs.create_index_update(model.catalog)))
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    with showing_mistakes(request):
+        trained.delete(get_object_or_404(TrainedModel, pk=pk))
+        messages.success(request, "Deleted the model.")
+    return redirect("training")

@@ -1,0 +1,1 @@
+"""The default method, which tunes and calibrates itself on the catalogue alone."""

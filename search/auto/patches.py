@@ -1,0 +1,67 @@
+"""A second look at close rivals: patch by patch, where one vector per picture is too coarse."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from search.arrays import Array, Arrays, unit
+from search.convnet.encoder import centre_weights
+from search.whitening import principal_axes
+
+WIDTH, BYTE_SCALE = 128, 300
+RIVALS, VIEWS_EACH = 5, 2
+REACH = 0.12  # Beyond this gap in cosine, the patches next to never change the winner.
+
+
+def fit_patches(tokens: Array) -> Arrays:
+    centre = tokens.mean(axis=0)
+    variances, axes = principal_axes(tokens - centre, WIDTH)
+    return {"token_centre": centre, "token_axes": (axes / np.sqrt(variances)).astype(np.float32)}
+
+
+def whitened(fitted: Arrays, tokens: Array) -> Array:
+    return unit((tokens - fitted["token_centre"]) @ fitted["token_axes"])
+
+
+def as_bytes(patches: Array) -> Array:
+    return (patches * BYTE_SCALE).round().clip(-127, 127).astype(np.int8)
+
+
+def best_matches(photo: Array, view_bytes: Array) -> Array:
+    """For each of the photo's patches, the cosine to the view's most similar one."""
+    return (photo @ view_bytes.astype(np.float32).T).max(axis=1) / BYTE_SCALE
+
+
+def rivals(distances: Array) -> Array:
+    nearest = np.argsort(distances, kind="stable")[:RIVALS]
+    return nearest[(distances[nearest] ** 2 - distances[nearest[0]] ** 2) / 2 < REACH]
+
+
+def patch_scores(cosines: Sequence[Array], matches: Callable[[int, int, int], Array]) -> Array:
+    """How well each rival explains the photos' patches.
+
+    `cosines[rival]` has the shape (photos, views), and `matches(rival, photo, view)` gives
+    `best_matches`. A patch counts for more near the centre, and if some rival explains it.
+    """
+    scores = []
+    for photo in range(len(cosines[0])):
+        best = np.array(
+            [
+                np.max([matches(rival, photo, view) for view in _nearest(own[photo])], axis=0)
+                for rival, own in enumerate(cosines)
+            ]
+        )
+        weights = centre_weights(best.shape[1]) * best.max(axis=0) ** 2
+        scores.append(best @ weights / max(weights.sum(), 1e-12))
+    return np.mean(scores, axis=0)
+
+
+def adjusted(distances: Array, chosen: Array, scores: Array, weight: float) -> Array:
+    """Rivals only come nearer, so they all stay ahead of the other products."""
+    squares = distances**2
+    squares[chosen] -= 2 * weight * (scores - scores.min())
+    return np.sqrt(squares - min(0, squares.min()))
+
+
+def _nearest(cosines: Array) -> Array:
+    return np.argsort(-cosines, kind="stable")[:VIEWS_EACH]

@@ -1,0 +1,115 @@
+"""What `auto` is fitted on: a bounded sample of real views, and synthetic views of some."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from search import generated
+from search.arrays import Array, Arrays
+from search.convnet.encoder import Encoder, network_input
+from search.corpus import Corpus, View
+from search.images import Photo, to_jpeg
+from search.parallel import batched, on_all_cores
+from search.synthetic import cut_out, phone_view
+
+PARTS = ("embedding", "early", "late")
+MAX_VIEWS, MAX_PER_PRODUCT, TOKEN_VIEWS = 4000, 64, 96
+PHOTOS, MAX_PER_VIEW, STRANGERS = 3, 12, 8
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Joined features, each with its tokens and its product's number in the sample."""
+
+    vectors: Array
+    tokens: list[Array]
+    products: Array
+
+    @classmethod
+    def of(cls, features: Iterable[Arrays], products: Iterable[int]) -> "Rows":
+        kept = [(joined(one), one["tokens"]) for one in features]
+        vectors = np.array([vector for vector, _ in kept], np.float32)
+        return cls(vectors, [tokens for _, tokens in kept], np.fromiter(products, int))
+
+
+@dataclass(frozen=True)
+class Sample:
+    views: list[View]  # Sorted by product.
+    real: Rows
+    is_studio: Array
+    # Views that the encoder was not trained on, which alone may serve as queries.
+    is_unseen: Array
+    synthetic: Rows
+    sources: Array  # The real row that each synthetic one was made from.
+    # Made-up things that no catalogue holds.
+    strangers: Rows
+    # The share of the catalogue's products that it has.
+    share: float
+
+
+def joined(features: Arrays) -> Array:
+    return np.concatenate([features[part] for part in PARTS])
+
+
+def draw(corpus: Corpus, encoder: Encoder, synthetic_count: int) -> Sample:
+    random, by_product = np.random.default_rng(0), defaultdict(list)
+    # Digests are random, and unlike ids they are the same in every installation.
+    for view in sorted(corpus.views, key=lambda view: view.picture):
+        by_product[view.product].append(view)
+    groups = [own[:MAX_PER_PRODUCT] for own in by_product.values()]
+    groups = [groups[at] for at in random.permutation(len(groups))]
+    groups = groups[: np.searchsorted(np.cumsum([len(own) for own in groups]), MAX_VIEWS) + 1]
+    views = [view for own in groups for view in own]
+    features = list(corpus.store.features(encoder, [view.picture for view in views]))
+    real = Rows.of(features, (at for at, own in enumerate(groups) for _ in own))
+
+    trained_on = encoder.checkpoint.trained_on
+    is_unseen = np.array([view.picture not in trained_on for view in views])
+    is_unseen |= not is_unseen.any()
+    sources = _sources(real.products, is_unseen, synthetic_count, random)
+    synthetic, strangers = _synthesise(corpus, encoder, views, real.products, sources)
+    is_studio = np.concatenate([one["is_studio"] for one in features])
+    share = len(groups) / len(by_product)
+    return Sample(views, real, is_studio, is_unseen, synthetic, sources, strangers, share)
+
+
+def token_sample(sample: Sample) -> Array:
+    chosen = sample.real.tokens[:: max(1, len(sample.views) // TOKEN_VIEWS)]
+    return np.concatenate([*chosen, *sample.strangers.tokens]).astype(np.float32)
+
+
+def _sources(products: Array, is_unseen: Array, count: int, random: np.random.Generator) -> Array:
+    """Rows in threes of one product, which make a query of three photos."""
+    usable = np.flatnonzero(is_unseen)
+    count = min(count, MAX_PER_VIEW * len(usable)) // PHOTOS
+    chosen = np.resize(np.unique(products[usable]), count)
+    triples = [random.choice(usable[products[usable] == product], PHOTOS) for product in chosen]
+    return np.array(triples, int).ravel()
+
+
+def _synthesise(
+    corpus: Corpus, encoder: Encoder, views: list[View], products: Array, sources: Array
+) -> tuple[Rows, Rows]:
+    corpus.progress.stage("Making phone-like views", len(sources) + STRANGERS)
+    rows = np.unique(sources)
+    cut = on_all_cores(lambda row: cut_out(corpus.store.photo(views[row].picture)), rows)
+    things = dict(zip(rows, cut, strict=True))
+
+    def render(number: int) -> Array:
+        if number < len(sources):
+            own = products[sources[number]]
+            thing, others = things[sources[number]], [things[n] for n in rows if products[n] != own]
+        else:
+            thing, others = cut_out(Photo("", to_jpeg(generated.package(10**6 + number)))), []
+        scene = phone_view(thing, others, np.random.default_rng(number))
+        return network_input(Image.fromarray(scene), encoder.checkpoint.config)
+
+    features: list[Arrays] = []
+    for numbers in batched(range(len(sources) + STRANGERS), 32):
+        features += encoder.extract_pixels(on_all_cores(render, numbers))
+        corpus.progress.advance(len(numbers))
+    synthetic, strangers = features[: len(sources)], features[len(sources) :]
+    return Rows.of(synthetic, products[sources]), Rows.of(strangers, [-1] * STRANGERS)

@@ -1,0 +1,60 @@
+"""The space in which `auto` compares pictures: joined layers, whitened by how views vary."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from search.arrays import Array, Arrays, unit
+from search.auto.samples import PARTS, Sample
+from search.whitening import Whitening
+
+MAX_DEVIATIONS = 1000
+SYNTHETIC_WEIGHT = 0.5
+# Studio pictures of one product often differ in what identifies it, such as colour or side, so they
+# say less than phone photos do about what to ignore.
+STUDIO_WEIGHT = 0.2
+STRANGER_WEIGHT = 2
+
+
+class Space(NamedTuple):
+    scales: Array
+    whitening: Whitening
+
+    def __call__(self, joined: Array) -> Array:
+        return unit(self.whitening(joined * self.scales))
+
+    def arrays(self) -> Arrays:
+        return {"scales": self.scales, **self.whitening._asdict()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Space":
+        return cls(arrays["scales"], Whitening(*(arrays[name] for name in Whitening._fields)))
+
+
+def fit_space(sample: Sample, weights: Array, real_weight: float, products: Array) -> Space:
+    """`weights` has one for each part. Only `products` tell how views vary."""
+    real, synthetic = sample.real, sample.synthetic
+    everything = np.vstack([real.vectors, sample.strangers.vectors])
+    spreads = np.sqrt(everything.var(axis=0).reshape(len(PARTS), -1).sum(axis=1))
+    width = everything.shape[1] // len(PARTS)
+    scales = np.repeat(weights / np.maximum(spreads, 1e-9), width).astype(np.float32)
+
+    sizes = np.bincount(real.products)
+    means = np.add.reduceat(real.vectors, np.cumsum(sizes) - sizes) / sizes[:, None]
+    # Strangers keep the centre of a tiny catalogue from falling on its own products.
+    centre = means.sum(axis=0) + STRANGER_WEIGHT * sample.strangers.vectors.mean(axis=0)
+    centre /= len(means) + STRANGER_WEIGHT
+
+    deviations = [np.zeros((0, len(scales)))]
+    rows = np.flatnonzero(np.isin(real.products, products) & (sizes[real.products] > 1))
+    if real_weight and len(rows := rows[:: 1 + len(rows) // MAX_DEVIATIONS]):
+        own = real.products[rows]
+        trust = np.where(sample.is_studio[rows], STUDIO_WEIGHT, 1) * real_weight
+        # A few rows are a poor estimate, and count for less.
+        share = trust * sizes[own] / (sizes[own] - 1) / max(len(rows), 100)
+        deviations.append((real.vectors[rows] - means[own]) * np.sqrt(share)[:, None])
+    if len(rows := np.flatnonzero(np.isin(synthetic.products, products))):
+        changes = synthetic.vectors[rows] - real.vectors[sample.sources[rows]]
+        deviations.append(changes * np.sqrt(SYNTHETIC_WEIGHT / len(rows)))
+    scaled = np.vstack(deviations).astype(np.float32) * scales
+    return Space(scales, Whitening.fit(centre * scales, scaled, width))

@@ -1,0 +1,35 @@
+"""A checkpoint as a Keras model, and the outputs that search takes from it."""
+
+import keras
+import numpy as np
+from keras import ops
+
+from search.convnet.checkpoint import Checkpoint, VggConfig, VisionConfig
+from search.convnet.vgg import vgg
+from search.convnet.vit import vision_transformer
+from search.convnet.weights import load_pretrained
+
+TOKEN_WIDTH = 256
+
+
+def load_network(checkpoint: Checkpoint) -> keras.Model:
+    """From pixels to the embedding."""
+    config = checkpoint.config
+    if isinstance(config, VisionConfig) and not checkpoint.is_ours:
+        return load_pretrained(checkpoint, config)
+    model = vgg(config) if isinstance(config, VggConfig) else vision_transformer(config)
+    model.load_weights(checkpoint.weights)
+    return model
+
+
+def feature_network(checkpoint: Checkpoint) -> keras.Model:
+    """The embedding, and what `Encoder` takes from inner layers in the same pass."""
+    model, config = load_network(checkpoint), checkpoint.config
+    if isinstance(config, VggConfig):
+        return keras.Model(model.input, [model.output, model.get_layer("fc6").output])
+    depths = (max(0, config.num_hidden_layers * quarters // 4 - 1) for quarters in (1, 3))
+    early, late = (model.get_layer(f"block{n}").output[:, -(config.grid**2) :] for n in depths)
+    # Fixed random signs narrow the tokens with no data to fit. RandomState's stream never changes.
+    signs = np.random.RandomState(0).randint(2, size=(config.hidden_size, TOKEN_WIDTH)) * 2 - 1
+    narrowed = ops.matmul(ops.cast(late, "float32"), signs.astype(np.float32))
+    return keras.Model(model.input, [model.output, early, late, narrowed])

@@ -1,0 +1,1 @@
+"""Training the first paper's network, and fine-tuning a pretrained encoder."""

@@ -1,0 +1,100 @@
+import shutil
+from pathlib import Path
+from typing import Any
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+
+from mvweb.models import Job, TrainedModel
+from mvweb.services import indexing, presets, trained
+from mvweb.services.catalogs import require_views
+from mvweb.services.pictures import STORE
+from search.convnet.checkpoint import Checkpoint, find_checkpoint
+from search.convnet.device import gpu_name
+from search.corpus import Corpus
+from search.methods import DEFAULT_METHOD
+from search.parallel import CORES
+from search.training import splits
+from search.training.recipes import RECIPES
+from worker.progress import JobProgress
+
+
+def run(job: Job, progress: JobProgress) -> None:
+    model, catalog = job.model, job.catalog
+    if not model.is_ready:
+        _train(model, progress)
+    indexing.update(catalog, model.method, progress)
+    if model.kind != "finetune":
+        return
+    ours, theirs = ((one["top1"], one["reciprocal_rank"]) for one in (model.scores, model.baseline))
+    outcome = f"Validation top-1: {ours[0]:.1%} tuned, {theirs[0]:.1%} with the current encoder."
+    if ours[0] >= theirs[0] and ours[1] > theirs[1]:
+        progress.log(f"{outcome} {model.name} becomes the catalogue's encoder.")
+        trained.set_encoder(catalog, model)
+        indexing.update(catalog, DEFAULT_METHOD, progress)
+    else:
+        progress.log(f"{outcome} The catalogue keeps its encoder.")
+
+
+def _train(model: TrainedModel, progress: JobProgress) -> None:
+    catalog, recipe = model.catalog, RECIPES[model.kind].changed(model.settings)
+    require_views(catalog)
+    views = indexing.corpus_views(catalog)
+    if model.kind == "vgg":
+        categories = dict(catalog.products.values_list("pk", "category"))
+        split = splits.by_object(views, categories, recipe.seed)
+    else:
+        split = splits.by_view(views, recipe.seed)
+
+    def record(**fields: Any) -> None:
+        TrainedModel.objects.filter(pk=model.pk).update(**fields)
+
+    data = {
+        "classes": len({split.classes[view.product] for view in split.training}),
+        "training_views": len(split.training),
+        "validation_views": len(split.held),
+        "fingerprint": split.fingerprint,
+    }
+    folder = trained.work_folder(model)
+    if model.data != data:  # A checkpoint from other data cannot be resumed.
+        shutil.rmtree(folder, ignore_errors=True)
+        record(history=[], baseline={})
+    (target := folder / "model").mkdir(parents=True, exist_ok=True)
+    progress.stage("Starting TensorFlow")
+    record(data=data, device=gpu_name() or f"CPU, {CORES} cores")
+    model.refresh_from_db()
+
+    training = _training(
+        model, recipe, Corpus(views, STORE, progress), split, _start(model), folder
+    )
+    if model.kind == "finetune" and not model.baseline:
+        record(baseline=training.score(_checkpoint_of(model, DEFAULT_METHOD)))
+    record(history=training.run(target, lambda history: record(history=history)))
+    progress.stage("Saving the model")
+    _store(target, model.folder)
+    record(is_ready=True)
+    model.refresh_from_db()
+    shutil.rmtree(folder)
+
+
+def _training(model: TrainedModel, *arguments: Any) -> Any:
+    from search.training.finetune import Finetuning
+    from search.training.vgg import VggTraining
+
+    return (VggTraining if model.kind == "vgg" else Finetuning)(*arguments)
+
+
+def _start(model: TrainedModel) -> Checkpoint | None:
+    if model.init:
+        return _checkpoint_of(model, f"{model.kind}:{model.init}")
+    return _checkpoint_of(model, "siglip2") if model.kind == "finetune" else None
+
+
+def _checkpoint_of(model: TrainedModel, method: str) -> Checkpoint:
+    return find_checkpoint(presets.configured(model.catalog, method, {}).model_dump()["checkpoint"])
+
+
+def _store(folder: Path, key: str) -> None:
+    for path in folder.iterdir():
+        with path.open("rb") as file:
+            default_storage.save(f"{key}/{path.name}", File(file))
