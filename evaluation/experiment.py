@@ -74,14 +74,13 @@ class _Trial:
         alone = [[photo] for photos in encoded for photo in photos]
         for name, against in ((SINGLE, self.first_views), (ONE_PHOTO, index)):
             if name in tallies:
-                tallies[name].add(
-                    queries, *against.order_all(alone, [self.default]), per_photo=True
-                )
+                [orders] = against.order_all(alone, [self.default])
+                tallies[name].add(queries, orders, per_photo=True)
         if self.default not in tallies:
             return
         if getattr(index.method, "verify", False):
             plain = index.with_settings({"verify": False})
-            self.unverified.add(queries, *plain.order_all(encoded, [self.default]))
+            self.unverified.add(queries, plain.order_all(encoded, [self.default])[0])
         full = [at for at, photos in enumerate(encoded) if len(photos) >= len(self.by_photos)]
         for count, tally in enumerate(self.by_photos if full else [], 1):
             [orders] = index.order_all([encoded[at][:count] for at in full], [self.default])

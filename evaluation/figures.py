@@ -54,8 +54,8 @@ def recognition(summaries: Sequence[Summary]) -> go.Figure:
     )
     for name, symbol, rates in marks:
         if any(rate is not None for rate in rates):
-            marker = {"symbol": symbol, "color": "black", "size": 10 if symbol == "x" else 26}
-            marker["line"] = {"width": 0 if symbol == "x" else 3}
+            size, width = (10, 0) if symbol == "x" else (26, 3)
+            marker = {"symbol": symbol, "color": "black", "size": size, "line": {"width": width}}
             traces.append(
                 go.Scatter(x=traces[0].x, y=rates, name=name, mode="markers", marker=marker)
             )
@@ -87,8 +87,8 @@ def fusions(runs: Sequence[Run]) -> go.Figure:
 
 def against_time(summaries: Sequence[Summary]) -> go.Figure:
     traces = [_method_trace(one.method, [one.milliseconds], [one.top1], 14) for one in summaries]
-    axes = {"xaxis": {"rangemode": "tozero"}, "yaxis": {**PERCENT, "range": [0, 1.02]}}
-    return chart(traces, "Milliseconds per query, encoding included", "Top-1", **axes)
+    title, rates = "Milliseconds per query, encoding included", {**PERCENT, "range": [0, 1.02]}
+    return chart(traces, title, "Top-1", xaxis={"rangemode": "tozero"}, yaxis=rates)
 
 
 def against_photos(summaries: Sequence[Summary]) -> go.Figure:

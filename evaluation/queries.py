@@ -38,7 +38,7 @@ def hold_out(
     several = [own for own in by_product.values() if len(own) > 1]
     if not several:
         raise InputError("No product has two pictures, so none can be held out; use a query set")
-    queries, held = [], set()
+    queries, held = [], set[int]()
     for at in sorted(random.permutation(len(several))[:MAX_HELD_OUT_QUERIES]):
         own, label = several[at], labels[several[at][0].product]
         chosen = random.permutation(len(own))[: min(MAX_HELD_OUT_PHOTOS, len(own) // 2)]

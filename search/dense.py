@@ -81,7 +81,10 @@ class ViewVectors:
         return int(self.cosines(photos, product).max(axis=0).argmax())
 
     def cosines(self, photos: Array, product: int) -> Array:
-        return photos @ self.vectors[self.bounds[product] : self.bounds[product + 1]].T
+        return photos @ self.of(product).T
+
+    def of(self, product: int) -> Array:
+        return self.vectors[self.bounds[product] : self.bounds[product + 1]]
 
     @cached_property
     def _squares(self) -> Array:

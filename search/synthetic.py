@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from search.arrays import Array
 from search.images import BACKDROP_TOLERANCE, Photo, plain_backdrop, shrink
@@ -61,6 +62,31 @@ def phone_view(thing: Array, others: Sequence[Array], random: Random) -> Array:
     return _photographed(scene, random)
 
 
+def blob(random: Random) -> Array:
+    """A made-up unprinted thing, such as a fruit or a cast part, in the form of a cut-out."""
+    rows, columns = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]
+    lobes = np.cos(random.integers(1, 7) * np.arctan2(rows, columns)) * random.uniform(0, 0.25)
+    radius = np.hypot(rows, columns * random.uniform(1, 2.5)) / (0.75 + lobes)
+    cells = int(random.integers(4, 90))
+    grain = cv2.resize(random.normal(1, random.uniform(0, 0.25), (cells, cells)), (SIDE, SIDE))
+    shade = (1.2 - 0.5 * radius**2 - 0.2 * rows) * grain
+    colours = np.clip(shade[..., None] * random.uniform(20, 240, 3), 0, 255)
+    return np.dstack([colours, (radius < 1) * 255]).astype(np.uint8)
+
+
+def stand_ins(things: Sequence[Array], count: int, random: Random) -> list[Image.Image]:
+    """Scenes of these things, every fourth on white as in a studio."""
+    scenes = []
+    for number in range(count):
+        thing = things[int(random.integers(len(things)))]
+        if number % 4:
+            scenes.append(phone_view(thing, things, random))
+        else:
+            scenes.append(np.full((SIDE, SIDE, 3), 255, np.uint8))
+            _paste(scenes[-1], thing, (0.5, 0.5), 0.95, 0)
+    return [Image.fromarray(scene) for scene in scenes]
+
+
 def _surface(random: Random) -> Array:
     """Blotches and edges in muted colours, like a floor, a table or a shelf."""
     tint = random.uniform(40, 200) + random.normal(0, 14, 3)
@@ -68,7 +94,7 @@ def _surface(random: Random) -> Array:
         cv2.resize(random.normal(0, spread, (cells, cells)), (SIDE, SIDE))
         for cells, spread in ((3, 25), (12, 10), (96, random.uniform(0, 14)))
     ]
-    scene = np.clip(tint + sum(blotches)[..., None], 0, 255).astype(np.uint8)
+    scene = np.clip(tint + np.sum(blotches, axis=0)[..., None], 0, 255).astype(np.uint8)
     for _ in range(random.integers(0, 7)):
         height, slope = random.uniform(0, SIDE), random.normal(0, 50)
         ends = [(0, int(height - slope)), (SIDE, int(height + slope))]

@@ -9,6 +9,7 @@ from hypothesis import settings as hypothesis
 
 from mvweb.models import Catalog, Job
 from mvweb.services import files
+from search.auto import method
 from tests.helpers import shop, write
 from worker import runner
 
@@ -35,8 +36,9 @@ def tiny():
 
 
 @pytest.fixture
-def mvweb(transactional_db):
+def mvweb(transactional_db, monkeypatch):
     """Runs a command in this process, and returns its stdout."""
+    monkeypatch.setattr(method, "AUTO", method.AUTO.changed({"synthetic_views": 24}))
 
     def run(*arguments):
         output = io.StringIO()

@@ -79,7 +79,9 @@ def differences(left: StoredRun, right: StoredRun) -> dict[str, Difference]:
     if not both.any() or left.evaluation.relevance != right.evaluation.relevance:
         raise InputError("A paired test needs two runs with the same queries and relevance.")
     return {
-        title: paired_difference(*(np.array(getattr(one, metric))[both] for one in (ours, theirs)))
+        title: paired_difference(
+            np.array(getattr(ours, metric))[both], np.array(getattr(theirs, metric))[both]
+        )
         for title, metric in (("Top-1", "top1"), ("mAP", "average_precision"))
     }
 

@@ -22,7 +22,13 @@ def page(request: HttpRequest) -> HttpResponse:
         {"preset": preset} if preset else {}
     )
     models = TrainedModel.objects.select_related("catalog", "job").defer("job__log")
-    context = {"catalogs": known, "catalog": catalog, "kind": kind, "form": form, "models": models}
+    context: dict[str, object] = {
+        "catalogs": known,
+        "catalog": catalog,
+        "kind": kind,
+        "form": form,
+        "models": models,
+    }
     if catalog:
         with showing_mistakes(request):
             if "start" in request.POST:

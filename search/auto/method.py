@@ -36,8 +36,7 @@ class Auto(Embedding):
     false_match_rate: float = Field(default=0.1, gt=0, lt=1)
     synthetic_views: int = Field(default=192, ge=0, le=5000)
     real_weight: float = Field(default=1.0, ge=0)
-    early_weight: float = Field(default=0.3, ge=0)
-    late_weight: float = Field(default=0.6, ge=0)
+    inner_weight: float = Field(default=0.6, ge=0)
 
     def fit(self, corpus: Corpus) -> Arrays:
         encoder = self.extractor()
@@ -45,7 +44,7 @@ class Auto(Embedding):
             raise InputError("`auto` needs a transformer as its encoder, and this is a VGG")
         sample = samples.draw(corpus, encoder, self.synthetic_views)
         corpus.progress.stage("Tuning and calibrating")
-        weights = np.array([1, self.early_weight, self.late_weight])
+        weights = np.array([1, self.inner_weight])
         fit = partial(fit_space, sample, weights, self.real_weight)
         space, fitted = fit(sample.real.products), patches.fit_patches(samples.token_sample(sample))
 
@@ -120,11 +119,10 @@ class AutoIndex(DenseIndex[Auto]):
                 distances = patches.adjusted(distances, rivals, scores, weight)
             first, second, *_ = np.sort(distances[rivals])
             lead = (second**2 - first**2) / 2
-        score = score_of(views.cosines(photos, int(distances.argmin())))
+        score = score_of(photos, views.of(int(distances.argmin())))
         calibration = Calibration(fitted["absent"], fitted["present"], fitted["share"][0])
-        return Outcome(
-            distances, score, *calibration.judge(score, lead, self.method.false_match_rate)
-        )
+        verdict = calibration.judge(score, lead, len(photos), self.method.false_match_rate)
+        return Outcome(distances, score, *verdict)
 
     def _matches(self, photo: EncodedPhoto, entry: int) -> Array:
         if (view := int(self.layout.views[entry])) not in photo.matches:

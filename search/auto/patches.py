@@ -10,6 +10,7 @@ from search.whitening import principal_axes
 
 WIDTH, BYTE_SCALE = 128, 300
 RIVALS, VIEWS_EACH = 5, 2
+ALONE = 0.25  # What a match counts for when none of its neighbours agrees.
 REACH = 0.12  # Beyond this gap in cosine, the patches next to never change the winner.
 
 
@@ -28,8 +29,21 @@ def as_bytes(patches: Array) -> Array:
 
 
 def best_matches(photo: Array, view_bytes: Array) -> Array:
-    """For each of the photo's patches, the cosine to the view's most similar one."""
-    return (photo @ view_bytes.astype(np.float32).T).max(axis=1) / BYTE_SCALE
+    """Two rows, with an item per patch of the photo.
+
+    The first is the cosine to the view's most similar patch. The second is that, reduced unless the
+    patches around it match the ones around its match, as they do on one and the same object.
+    """
+    cosines, side = photo @ view_bytes.astype(np.float32).T, round(len(photo) ** 0.5)
+    nearest = cosines.argmax(axis=1)
+    places, agreeing = np.divmod(nearest.reshape(side, side), side), np.zeros((side, side))
+    for (along, across), votes in ((places, agreeing), ([p.T for p in places[::-1]], agreeing.T)):
+        step, drift = np.diff(along, axis=0), np.abs(np.diff(across, axis=0))
+        follows = (np.abs(step - 1) <= 1) & (drift <= 1) & (step + drift > 0)
+        votes[:-1] += follows
+        votes[1:] += follows
+    best = cosines[np.arange(len(photo)), nearest] / BYTE_SCALE
+    return np.stack([best, best * (ALONE + (1 - ALONE) * agreeing.ravel() / 4)])
 
 
 def rivals(distances: Array) -> Array:
@@ -45,14 +59,15 @@ def patch_scores(cosines: Sequence[Array], matches: Callable[[int, int, int], Ar
     """
     scores = []
     for photo in range(len(cosines[0])):
-        best = np.array(
+        best, credit = np.stack(
             [
                 np.max([matches(rival, photo, view) for view in _nearest(own[photo])], axis=0)
                 for rival, own in enumerate(cosines)
-            ]
+            ],
+            axis=1,
         )
         weights = centre_weights(best.shape[1]) * best.max(axis=0) ** 2
-        scores.append(best @ weights / max(weights.sum(), 1e-12))
+        scores.append(credit @ weights / max(weights.sum(), 1e-12))
     return np.mean(scores, axis=0)
 
 

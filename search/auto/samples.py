@@ -15,7 +15,7 @@ from search.images import Photo, to_jpeg
 from search.parallel import batched, on_all_cores
 from search.synthetic import cut_out, phone_view
 
-PARTS = ("embedding", "early", "late")
+PARTS = ("embedding", "inner")
 MAX_VIEWS, MAX_PER_PRODUCT, TOKEN_VIEWS = 4000, 64, 96
 PHOTOS, MAX_PER_VIEW, STRANGERS = 3, 12, 8
 

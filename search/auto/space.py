@@ -1,4 +1,4 @@
-"""The space in which `auto` compares pictures: joined layers, whitened by how views vary."""
+"""The space in which `auto` compares pictures: two joined layers, whitened by how views vary."""
 
 from typing import NamedTuple
 

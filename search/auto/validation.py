@@ -15,10 +15,19 @@ from search.auto.space import Space
 from search.auto.verdict import score_of
 from search.fusion import Fusion
 
-# The plain setting comes first.
-SETTINGS = list(combinations((Fusion.LF_MIN_AVG, Fusion.EF_AVG), (1.0, 0.0, 3.0)))
+Setting = tuple[Fusion, float]
+
+# The plain setting comes first. Studio pictures show different sides, each worth matching closely.
+# Phone photos are noisy takes of one look, and their patches also match the shelf behind.
+FOR_STUDIO = list(combinations((Fusion.LF_MIN_AVG, Fusion.EF_AVG), (1.0, 0.0, 3.0)))
+FOR_PHONE = list(combinations((Fusion.EF_AVG, Fusion.LF_MIN_AVG), (0.0, 0.3, 1.0)))
 MAX_REAL_QUERIES, MOST_CONFUSIONS = 160, 12
 CLEARLY = 2.0  # Standard deviations, by a sign test.
+# A real photo scores about this share of what a synthetic view of the same product does.
+REALISM = 0.78
+# The catalogue may lack a product's closest sibling, such as another flavour, which would score
+# about this share of what the product does.
+SIBLING = 0.87
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,7 @@ class Query:
     product: int
     rows: Array
     is_real: bool
+    is_from_studio: bool
 
 
 @dataclass(frozen=True)
@@ -33,33 +43,36 @@ class Trial:
     query: Query
     # The winner under each of the settings.
     winners: list[int]
-    present: float
-    absent: float
+    # For each number of photos, the score of its own product and the best score of any other.
+    present: list[float]
+    absent: list[float]
     rival: int
 
 
 def validate(sample: Sample, fit: Callable[[Array], Space], fitted: Arrays) -> Arrays:
     """Each half of the products is queried in a space that was fitted on the other half."""
     queries, products = list(_queries(sample)), np.arange(sample.real.products[-1] + 1)
+    settings = FOR_STUDIO if sample.is_studio.mean() > 0.5 else FOR_PHONE
     trials: list[Trial] = []
-    strangers: list[float] = []
     for half in (0, 1):
         searcher = _Searcher(sample, fit(products[products % 2 != half]), fitted)
-        trials += [searcher.run(query) for query in queries if query.product % 2 == half]
-        strangers += searcher.stranger_scores()
-    return _conclusions(sample, trials, strangers)
+        trials += [searcher.run(one, settings) for one in queries if one.product % 2 == half]
+    return _choice(trials, settings) | _calibration(sample, trials)
 
 
 def _queries(sample: Sample) -> Iterator[Query]:
     products, random = sample.real.products, np.random.default_rng(0)
-    sizes = np.bincount(products)
-    usable = np.flatnonzero(sample.is_unseen & (sizes[products] > 1))
-    chosen = np.unique(products[usable])
+    usable = np.flatnonzero(sample.is_unseen & (np.bincount(products)[products] > 1))
+    chosen, photographed = np.unique(products[usable]), set()
     for product in np.resize(chosen, min(MAX_REAL_QUERIES, len(usable))):
-        own = random.permutation(usable[products[usable] == product])
-        yield Query(product, own[: min(PHOTOS, sizes[product] // 2)], True)
+        rows = random.permutation(usable[products[usable] == product])[:PHOTOS]
+        yield (query := Query(product, rows, True, sample.is_studio[rows].mean() > 0.5))
+        if not query.is_from_studio:
+            photographed.add(product)
+    # Real phone photos are the better evidence, so synthetic ones stand in only where none exist.
     for rows in np.arange(len(sample.sources)).reshape(-1, PHOTOS):
-        yield Query(sample.synthetic.products[rows[0]], rows, False)
+        if (product := sample.synthetic.products[rows[0]]) not in photographed:
+            yield Query(product, rows, False, False)
 
 
 class _Searcher:
@@ -67,93 +80,102 @@ class _Searcher:
         self.sample, self.space, self.fitted = sample, space, fitted
         self.views = space(sample.real.vectors)
         self.bounds = bounds_of(np.bincount(sample.real.products))
-        self.sums = np.add.reduceat(self.views, self.bounds[:-1])
-        self.means = unit(self.sums)
+        self.means = unit(np.add.reduceat(self.views, self.bounds[:-1]))
         self.view_bytes = cache(lambda row: patches.as_bytes(self._patches(sample.real, row)))
         # Twins share a picture. Neither is a wrong answer for the other, nor an absent product.
         holders = defaultdict(set)
         for view, product in zip(sample.views, sample.real.products, strict=True):
             holders[view.picture].add(product)
-        self.twins = defaultdict(set)
+        self.twins: dict[int, set[int]] = defaultdict(set)
         for own in holders.values():
             for product in own:
                 self.twins[product] |= own
 
-    def run(self, query: Query) -> Trial:
-        source = self.sample.real if query.is_real else self.sample.synthetic
-        photos, own = self.space(source.vectors[query.rows]), query.product
-        cosines, early = photos @ self.views.T, self.means @ unit(photos.mean(axis=0))
-        if query.is_real:
-            cosines[:, query.rows] = -1
-            early[own] = unit(self.sums[own] - photos.sum(axis=0)) @ unit(photos.mean(axis=0))
-        nearest = np.maximum.reduceat(cosines, self.bounds[:-1], axis=1)
-        distances = {
-            Fusion.LF_MIN_AVG: np.sqrt(np.maximum(2 - 2 * nearest, 0)).mean(axis=0),
-            Fusion.EF_AVG: np.sqrt(np.maximum(2 - 2 * early, 0)),
-        }
-        of_photo = cache(lambda photo: self._patches(source, query.rows[photo]))
+    def run(self, query: Query, settings: list[Setting]) -> Trial:
+        source, own = self.sample.real if query.is_real else self.sample.synthetic, query.product
+        photos, own_rows = self.space(source.vectors[query.rows]), self._rows(own)
+        cosines = photos @ self.views.T
+        others = [self._similarities(photos[:n], cosines[:n]).max(axis=0) for n in (1, 2, 3)]
+        for scores in others:
+            scores[list(self.twins[own])] = -1
+
+        if query.is_real:  # At most half of its views are held out.
+            photos, cosines = photos[: len(own_rows) // 2], cosines[: len(own_rows) // 2]
+            cosines[:, query.rows[: len(photos)]] = -1
+            own_rows = np.setdiff1d(own_rows, query.rows[: len(photos)])
+        early, late = np.sqrt(np.maximum(2 - 2 * self._similarities(photos, cosines), 0))
+        early[own] = np.linalg.norm(unit(self.views[own_rows].sum(0)) - unit(photos.sum(0)))
+
+        of_photo = cache(lambda photo: self._patches(source, int(query.rows[photo])))
         matches = cache(
             lambda photo, row: patches.best_matches(of_photo(photo), self.view_bytes(row))
         )
 
-        def second_look(chosen: Array) -> Array:
-            rows = [np.arange(self.bounds[one], self.bounds[one + 1]) for one in chosen]
-            rows = [np.setdiff1d(one, query.rows) if query.is_real else one for one in rows]
-            return patches.patch_scores(
-                [cosines[:, one] for one in rows],
-                lambda rival, photo, view: matches(photo, rows[rival][view]),
-            )
+        def winner(fusion: Fusion, weight: float) -> int:
+            distances = early if fusion.is_early else late
+            if weight and len(chosen := patches.rivals(distances)) > 1:
+                rows = [own_rows if one == own else self._rows(one) for one in chosen]
+                scores = patches.patch_scores(
+                    [cosines[:, one] for one in rows],
+                    lambda rival, photo, view: matches(photo, rows[rival][view]),
+                )
+                distances = patches.adjusted(distances, chosen, scores, weight)
+            return own if (best := int(distances.argmin())) in self.twins[own] else best
 
-        winners = []
-        for fusion, weight in SETTINGS:
-            final, chosen = distances[fusion], patches.rivals(distances[fusion])
-            if weight and len(chosen) > 1:
-                final = patches.adjusted(final, chosen, second_look(chosen), weight)
-            winners.append(own if (best := int(final.argmin())) in self.twins[own] else best)
-        scores = nearest.mean(axis=0)
-        scores[list(self.twins[own])] = -1
-        present = score_of(cosines[:, self.bounds[own] : self.bounds[own + 1]])
-        return Trial(query, winners, present, float(scores.max()), int(scores.argmax()))
+        return Trial(
+            query,
+            [winner(*setting) for setting in settings],
+            [score_of(photos[:n], self.views[own_rows]) for n in (1, 2, 3)],
+            [float(scores.max()) for scores in others],
+            int(others[0].argmax()),
+        )
 
-    def stranger_scores(self) -> list[float]:
-        return (self.space(self.sample.strangers.vectors) @ self.views.T).max(axis=1).tolist()
+    def _similarities(self, photos: Array, cosines: Array) -> Array:
+        """To every product: of the means, and of the nearest views."""
+        nearest = np.maximum.reduceat(cosines, self.bounds[:-1], axis=1).mean(axis=0)
+        return np.stack([self.means @ unit(photos.mean(axis=0)), nearest])
+
+    def _rows(self, product: int) -> Array:
+        return np.arange(self.bounds[product], self.bounds[product + 1])
 
     def _patches(self, rows: Rows, row: int) -> Array:
         return patches.whitened(self.fitted, rows.tokens[row])
 
 
-def _conclusions(sample: Sample, trials: list[Trial], strangers: list[float]) -> Arrays:
-    # Real views are the better evidence, so synthetic ones stand in only for products without any.
-    covered = {one.query.product for one in trials if one.query.is_real}
-    main = [one for one in trials if one.query.is_real or one.query.product not in covered]
-    choice = _choose(trials)
-    absent = [one.absent for one in main if one.absent > -1]
-    ids = np.array([view.product for view in sample.views])[
-        bounds_of(np.bincount(sample.real.products))[:-1]
-    ]
-    confused = Counter(
-        tuple(sorted((one.query.product, one.rival)))
-        for one in trials
-        if one.absent > max(-1, one.present - patches.REACH / 2)
-    )
-    pairs = [pair for pair, _ in confused.most_common(MOST_CONFUSIONS)]
+def _choice(trials: list[Trial], settings: list[Setting]) -> Arrays:
+    """The plain setting, unless one is clearly better and no worse on either kind of query."""
+    right = np.array([np.equal(one.winners, one.query.product) for one in trials], int)
+    right = right.reshape(len(trials), len(settings))
+    gains, is_real = right - right[:, :1], np.array([one.query.is_real for one in trials], bool)
+    clarity = gains.sum(axis=0) / np.sqrt(np.maximum(np.abs(gains).sum(axis=0), 1))
+    never_worse = (gains[is_real].sum(axis=0) >= 0) & (gains[~is_real].sum(axis=0) >= 0)
+    choice = int(np.where(never_worse & (clarity >= CLEARLY), clarity, 0).argmax())
+    fusion, patch_weight = settings[choice]
     return {
-        "setting": np.array([list(Fusion).index(SETTINGS[choice][0]), SETTINGS[choice][1]]),
-        "absent": np.sort(absent if len(absent) > len(strangers) else absent + strangers),
-        "present": np.sort([one.present for one in main] or [1.0]),
-        "share": np.array([sample.share]),
-        "right": np.array([one.winners[choice] == one.query.product for one in main], bool),
-        "is_real": np.array([one.query.is_real for one in main], bool),
-        "confused": ids[np.array(pairs, int).reshape(-1, 2)],
+        "setting": np.array([list(Fusion).index(fusion), patch_weight]),
+        "right": right[:, choice].astype(bool),
+        "is_real": is_real,
     }
 
 
-def _choose(trials: list[Trial]) -> int:
-    """The plain setting, unless one is clearly better and no worse on either kind of query."""
-    if not trials:
-        return 0
-    right = np.array([np.equal(one.winners, one.query.product) for one in trials], int)
-    gains, is_real = right - right[:, :1], np.array([one.query.is_real for one in trials])
-    clarity = gains.sum(axis=0) / np.sqrt(np.maximum(np.abs(gains).sum(axis=0), 1))
-    never_worse = (gains[is_real].sum(axis=0) >= 0) & (gains[~is_real].sum(axis=0) >= 0)
-    return int(np.where(never_worse & (clarity >= CLEARLY), clarity, 0).argmax())
+def _calibration(sample: Sample, trials: list[Trial]) -> Arrays:
+    # A studio picture resembles the others more than any phone photo will.
+    alike = [one for one in trials if not one.query.is_from_studio] or trials
+    scales = np.where([one.query.is_real for one in alike], 1, REALISM)
+    scores = np.reshape([(one.present, one.absent) for one in alike], (-1, 2, PHOTOS))
+    present, absent = scores.transpose(1, 0, 2) * scales[:, None]
+    absent = np.maximum(absent, SIBLING * present)
+
+    confused = Counter(
+        tuple(sorted((one.query.product, one.rival)))
+        for one in trials
+        if one.absent[0] > max(-1, one.present[0] - patches.REACH / 4)
+    )
+    pairs = np.array([pair for pair, _ in confused.most_common(MOST_CONFUSIONS)], int)
+    firsts = bounds_of(np.bincount(sample.real.products))[:-1]
+    return {
+        "absent": np.sort(absent.T) if alike else np.ones((PHOTOS, 1)),
+        "present": np.sort(present[:, 0] if alike else [1.0]),
+        "share": np.array([sample.share]),
+        "confused": np.array([view.product for view in sample.views])[firsts][pairs.reshape(-1, 2)],
+    }

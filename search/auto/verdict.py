@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from search.arrays import Array
+from search.arrays import Array, unit
 from search.index import Verdict
 
 # No catalogue's validation is trusted below these cosines. Unrelated things score near zero, and
@@ -15,24 +15,29 @@ MISSED_SHARE = 0.02
 
 
 class Calibration(NamedTuple):
-    # Sorted scores of validation queries: with their own product left out, and with it present.
+    # Sorted scores of validation queries whose product is left out: a row per number of photos.
     absent: Array
+    # Of single photos whose product is present.
     present: Array
     # The share of the catalogue's products that they were searched among.
     share: float
 
-    def judge(self, score: float, lead: float, false_match_rate: float) -> tuple[Verdict, float]:
+    def judge(
+        self, score: float, lead: float, photos: int, false_match_rate: float
+    ) -> tuple[Verdict, float]:
         """The verdict, and the share of absent products that would score lower."""
-        steps = np.linspace(0, 1, len(self.absent) + 1)
-        confidence = float(np.interp(score, [0, *np.maximum(self.absent, 0)], steps))
+        absent = self.absent[min(photos, len(self.absent)) - 1]
+        steps = np.linspace(0, 1, len(absent) + 1)
+        confidence = float(np.interp(score, [0, *np.maximum(absent, 0)], steps))
         confidence **= 1 / self.share  # Each further sample of this size is another chance to err.
         if score >= MATCH_FLOOR and confidence >= 1 - false_match_rate:
             return ("match" if lead >= MIN_LEAD else "uncertain"), confidence
-        unlikely = min(np.median(self.absent), np.quantile(self.present, MISSED_SHARE))
+        unlikely = min(np.median(absent), np.quantile(self.present, MISSED_SHARE))
         verdict: Verdict = "none" if score < max(unlikely, UNCERTAIN_FLOOR) else "uncertain"
         return verdict, min(confidence, max(score, 0) / MATCH_FLOOR * (1 - false_match_rate))
 
 
-def score_of(cosines: Array) -> float:
-    """From a product's cosines of shape (photos, views)."""
-    return float(cosines.max(axis=1).mean())
+def score_of(photos: Array, views: Array) -> float:
+    """The cosine of the means suits views that are alike, and the nearest view's suits others."""
+    of_means = unit(photos.mean(axis=0)) @ unit(views.mean(axis=0))
+    return float(max(of_means, (photos @ views.T).max(axis=1).mean()))

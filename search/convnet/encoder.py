@@ -1,8 +1,8 @@
 """Photos in, features out.
 
 Every network gives a unit `embedding`. VGG adds `fc6`. A transformer adds, from the same pass,
-`early` and `late` (the patch tokens a quarter and three quarters of the way through, averaged with
-most weight in the centre), `tokens` (the late ones, narrowed, as bytes) and `is_studio`.
+`tokens` (the patch tokens three quarters of the way through, narrowed, as bytes), `inner` (their
+mean at full width, with most weight in the centre) and `is_studio`.
 """
 
 import os
@@ -22,7 +22,7 @@ from search.timing import timed
 Network = Callable[[Array], Sequence[Array]]
 
 FEATURES_VERSION = 1
-BATCH = 4  # Larger batches leave the CPU's cache, and are no faster.
+CPU_BATCH = 1
 GPU_BATCH = 32
 TOKEN_SCALE = 32  # Narrowed tokens have a spread of about 1.
 
@@ -55,13 +55,12 @@ class Encoder:
     def _features(self, pixels: Array, embedding: Array, *inner: Array) -> Arrays:
         if isinstance(self.checkpoint.config, VggConfig):
             return {"embedding": unit(embedding), "fc6": unit(inner[0])}
-        early, late, narrowed = inner
-        lengths = [np.sqrt(np.einsum("td,td->t", one, one)) + 1e-12 for one in (early, late)]
-        weights, tokens = centre_weights(len(late)), narrowed * (TOKEN_SCALE / lengths[1][:, None])
+        wide, narrowed = inner
+        lengths = np.sqrt(np.einsum("td,td->t", wide, wide)) + 1e-12
+        tokens = narrowed * (TOKEN_SCALE / lengths[:, None])
         return {
             "embedding": unit(embedding),
-            "early": (weights / lengths[0]) @ early,
-            "late": (weights / lengths[1]) @ late,
+            "inner": (centre_weights(len(wide)) / lengths) @ wide,
             "tokens": tokens.round().clip(-127, 127).astype(np.int8),
             "is_studio": np.array([plain_backdrop(pixels) is not None]),
         }
@@ -75,7 +74,7 @@ class Encoder:
             elif self._network is None:
                 from search.convnet.runtime import CompiledNetwork, exported
 
-                self._network = CompiledNetwork(exported(self.checkpoint)), BATCH
+                self._network = CompiledNetwork(exported(self.checkpoint)), CPU_BATCH
             return self._network
 
 

@@ -3,6 +3,7 @@
 This runs as a process of its own, so that a process that searches never holds TensorFlow.
 """
 
+import platform
 import sys
 import tempfile
 from pathlib import Path
@@ -12,6 +13,7 @@ import nncf
 import openvino
 
 from search.convnet.checkpoint import find_checkpoint
+from search.convnet.int8 import quantised
 from search.convnet.networks import feature_network
 
 
@@ -19,7 +21,13 @@ def export(model: keras.Model, target: Path) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         full, small = Path(scratch, "full.xml"), Path(scratch, "small.xml")
         model.export(str(full), format="openvino", verbose=False)
-        compressed = nncf.compress_weights(openvino.Core().read_model(full))
+        graph = openvino.Core().read_model(full)
+        graph.reshape([1, *model.input_shape[1:]])
+        if platform.machine() == "x86_64":
+            graph = quantised(graph) or graph
+        # The remaining dense layers get 8-bit weights, and quantise their input as it comes.
+        spared = nncf.IgnoredScope(types=["Convolution"], validate=False)
+        compressed = nncf.compress_weights(graph, ignored_scope=spared)
         openvino.save_model(compressed, small, compress_to_fp16=False)
         # The .xml file marks a finished export, so it moves last.
         small.with_suffix(".bin").replace(target.with_suffix(".bin"))

@@ -23,13 +23,13 @@ def load_network(checkpoint: Checkpoint) -> keras.Model:
 
 
 def feature_network(checkpoint: Checkpoint) -> keras.Model:
-    """The embedding, and what `Encoder` takes from inner layers in the same pass."""
+    """The embedding, and what `Encoder` takes from an inner layer in the same pass."""
     model, config = load_network(checkpoint), checkpoint.config
     if isinstance(config, VggConfig):
         return keras.Model(model.input, [model.output, model.get_layer("fc6").output])
-    depths = (max(0, config.num_hidden_layers * quarters // 4 - 1) for quarters in (1, 3))
-    early, late = (model.get_layer(f"block{n}").output[:, -(config.grid**2) :] for n in depths)
+    depth = max(0, config.num_hidden_layers * 3 // 4 - 1)
+    tokens = model.get_layer(f"block{depth}").output[:, -(config.grid**2) :]
     # Fixed random signs narrow the tokens with no data to fit. RandomState's stream never changes.
     signs = np.random.RandomState(0).randint(2, size=(config.hidden_size, TOKEN_WIDTH)) * 2 - 1
-    narrowed = ops.matmul(ops.cast(late, "float32"), signs.astype(np.float32))
-    return keras.Model(model.input, [model.output, early, late, narrowed])
+    narrowed = ops.matmul(ops.cast(tokens, "float32"), signs.astype(np.float32))
+    return keras.Model(model.input, [model.output, tokens, narrowed])

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 class CompiledNetwork:
-    """Weights are 8-bit, and activations are quantised as they come, which needs no calibration."""
+    """Takes one picture at a time, since a batch leaves the CPU's cache and is no faster."""
 
     def __init__(self, model: Path) -> None:
         core = openvino.Core()
@@ -37,7 +37,8 @@ class CompiledNetwork:
 
     def __call__(self, pixels: Array) -> list[Array]:
         with self._turn:
-            return list(self._request.infer(pixels.astype(np.float32)).values())
+            outputs = [self._request.infer(one[None].astype(np.float32)).values() for one in pixels]
+        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
 
 
 def exported(checkpoint: Checkpoint) -> Path:

@@ -41,7 +41,8 @@ class LocalExtractor:
             lambda photo: np.asarray(self.working_image(photo).convert("L")), photos
         )
         # The largest passes go first, so that the cores finish together even on one photo.
-        passes = [*sorted(self.transforms, key=lambda one: -one.scale), *self.detectors]
+        passes: list[Transform | str] = [*sorted(self.transforms, key=lambda one: -one.scale)]
+        passes += self.detectors
         found = on_all_cores(self._pass, [(grey, one) for grey in greys for one in passes])
         return [
             self._pool(grey, found[at * len(passes) : (at + 1) * len(passes)])

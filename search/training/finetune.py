@@ -125,7 +125,7 @@ class Finetuning(Training[FinetuneRecipe]):
         """
         held, seen = self.split.held, Counter[int]()
         per_product, asked = max(1, GALLERY_VIEWS // len(held)), {view.product for view in held}
-        gallery = []
+        gallery: list[Example] = []
         for view in self.split.training:
             seen[view.product] += 1
             if seen[view.product] <= per_product and (

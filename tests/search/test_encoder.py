@@ -6,10 +6,11 @@ import pytest
 from PIL import Image
 
 from search.arrays import unit
-from search.convnet.checkpoint import DEFAULT_CHECKPOINT, find_checkpoint
+from search.convnet.checkpoint import find_checkpoint
 from search.convnet.encoder import encoder_for
 from search.errors import InputError
 from search.images import Photo
+from search.methods import get_method
 from tests.helpers import photo
 from tests.tiny import write_tiny_checkpoint
 
@@ -17,9 +18,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def keras_model(name):
-    from search.convnet.weights import load_pretrained
+    from search.convnet.networks import load_network
 
-    return load_pretrained(find_checkpoint(name))
+    return load_network(find_checkpoint(name))
 
 
 def agreement(name, model, photos):
@@ -34,14 +35,16 @@ def test_the_compiled_network_agrees_with_keras(tiny):
 
 
 @pytest.mark.real
-def test_siglip2_agrees_with_its_original_and_survives_compiling(data):
-    model = keras_model(DEFAULT_CHECKPOINT)
+@pytest.mark.parametrize("method", ["siglip2", "dinov2"])
+def test_an_encoder_agrees_with_its_original_and_survives_compiling(data, method):
+    name = get_method(method).checkpoint
+    model = keras_model(name)
     pixels = np.stack(np.hsplit(np.asarray(Image.open(FIXTURES / "reference_input.png")), 3))
     ours = unit(np.asarray(model(pixels.astype(np.float32))))
-    assert (ours * unit(np.load(FIXTURES / "siglip2_embeddings.npy"))).sum(axis=1).min() > 0.9999
+    assert (ours * unit(np.load(FIXTURES / f"{method}_embeddings.npy"))).sum(axis=1).min() > 0.9999
 
     photos = [Photo.from_path(one) for one in sorted(data.glob("grocery/train/**/*_001.jpg"))[::8]]
-    assert agreement(DEFAULT_CHECKPOINT, model, photos).mean() > 0.99
+    assert agreement(name, model, photos).mean() > 0.99
 
 
 def test_a_checkpoint_is_known_by_its_weights_and_not_its_place(tiny, tmp_path):

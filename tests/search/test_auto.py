@@ -1,0 +1,105 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from search.arrays import unit
+from search.auto import patches, samples
+from search.auto.verdict import Calibration
+from search.convnet.encoder import Encoder
+from search.corpus import Corpus
+from search.images import Photo, to_jpeg
+from search.methods import get_method
+from search.whitening import Whitening
+from tests.helpers import photo, query
+
+randoms = st.integers(0, 9999).map(np.random.default_rng)
+
+
+@cache
+def built(encoder, products, views):
+    corpus = Corpus.of([[photo(p, shot) for shot in range(views)] for p in range(products)])
+    return get_method("auto", checkpoint=encoder).build(corpus)
+
+
+@pytest.mark.parametrize(("products", "views"), [(1, 1), (2, 1), (2, 4), (9, 1), (9, 3)])
+def test_any_shape_of_catalogue_is_searched(tiny, products, views):
+    index = built(tiny, products, views)
+    for product in range(products):
+        ranking = index.rank(index.encode(query(product)))
+        assert (ranking.hits[0].product, len(ranking.hits)) == (product, products)
+        assert ranking.verdict != "none"
+        assert 0 <= ranking.confidence <= 1
+
+
+def test_a_product_whose_views_differ_is_found_by_any_of_them(tiny):
+    corpus = Corpus.of([[photo(3 * product + side) for side in range(3)] for product in range(5)])
+    index = get_method("auto", checkpoint=tiny).build(corpus)
+    found = [index.rank(index.encode(query(side))).hits[0].product for side in range(15)]
+    assert np.mean(found == np.arange(15) // 3) > 0.8
+
+
+def test_present_products_match_and_a_stranger_does_not(tiny):
+    index = built(tiny, 9, 3)
+    verdicts = [index.rank(index.encode(query(product))).verdict for product in range(9)]
+    assert verdicts.count("match") >= 7
+    noise = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
+    assert index.rank(index.encode([Photo("", to_jpeg(Image.fromarray(noise)))])).verdict != "match"
+
+
+def test_fitting_is_bounded_however_large_the_catalogue(tiny, monkeypatch):
+    monkeypatch.setattr(samples, "MAX_VIEWS", 10)
+    seen, extract = [], Encoder.extract_pixels
+    monkeypatch.setattr(
+        Encoder, "extract_pixels", lambda self, some: seen.extend(some) or extract(self, some)
+    )
+    corpus = Corpus.of([[photo(product)] for product in range(40)])
+    fitted = get_method("auto", checkpoint=tiny, synthetic_views=12).fit(corpus)
+    assert len(seen) == 10 + 12 + samples.STRANGERS
+    assert fitted["share"] == 10 / 40
+
+
+@pytest.mark.parametrize(
+    ("score", "lead", "photos", "rate", "verdict"),
+    [
+        (0.69, 0.1, 1, 0.1, "match"),
+        (0.69, 0.1, 1, 0.01, "uncertain"),
+        (0.69, 0.1, 5, 0.1, "uncertain"),
+        (0.9, 0.001, 1, 0.1, "uncertain"),
+        (0.45, 0.1, 1, 0.1, "none"),
+    ],
+)
+def test_the_verdict(score, lead, photos, rate, verdict):
+    absent = np.linspace((0.3, 0.4), (0.7, 0.8), 100).T
+    calibration = Calibration(absent, np.linspace(0.6, 0.9, 100), 1)
+    assert calibration.judge(score, lead, photos, rate)[0] == verdict
+
+
+@given(randoms, st.integers(2, 30))
+def test_whitening_equals_the_inverse_square_root_of_the_covariance(random, count):
+    deviations, centre, vectors = (random.normal(size=(n, 8)) for n in (count, 1, 5))
+    covariance = deviations.T @ deviations
+    values, axes = np.linalg.eigh(covariance + np.trace(covariance) / 8 * np.eye(8))
+    expected = (vectors - centre) @ axes / np.sqrt(values) @ axes.T
+    whitened = Whitening.fit(centre[0], deviations, 8)(vectors)
+    np.testing.assert_allclose(unit(whitened), unit(expected), atol=1e-3)
+
+
+@given(randoms)
+def test_patch_matches_equal_the_naive_ones(random):
+    view = patches.as_bytes(unit(random.normal(size=(16, 32))) / 2)
+    ours = unit(view + random.normal(0, 90, view.shape)).astype(np.float32)
+    cosines = ours @ view.T / patches.BYTE_SCALE
+    match = {divmod(at, 4): np.array(divmod(row.argmax(), 4)) for at, row in enumerate(cosines)}
+    expected = []
+    for (y, x), best in zip(match, cosines.max(axis=1), strict=True):
+        steps = [
+            one for one in ((0, 1), (1, 0), (0, -1), (-1, 0)) if (y + one[0], x + one[1]) in match
+        ]
+        moves = [(match[y + down, x + right] - match[y, x], (down, right)) for down, right in steps]
+        votes = sum(move.any() and np.abs(move - step).max() <= 1 for move, step in moves)
+        expected.append((best, best * (0.25 + 0.75 * votes / 4)))
+    np.testing.assert_allclose(patches.best_matches(ours, view).T, expected, atol=1e-5)
