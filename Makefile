@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test lint
+.PHONY: demo install test test-long lint
 
 demo: install
 	@echo "The demo downloads the encoder (1.5 GB) and the Grocery Store Dataset (about 130 MB), once."
@@ -13,11 +13,14 @@ install: .venv/installed
 .venv/installed: pyproject.toml
 	@echo "Installing into .venv: about 1 GB to download, and 3.5 GB on disk."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev,scale]"
 	touch $@
 
 test: install
 	$(BIN)/pytest
+
+test-long: install
+	MVWEB_TEST_LONG=1 $(BIN)/pytest tests/system/test_chaos.py tests/system/test_scale.py tests/system/test_guards.py
 
 lint: install
 	$(BIN)/ruff check .

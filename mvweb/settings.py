@@ -1,9 +1,12 @@
 """Django's settings. Users change them through the variables in `environment.py`."""
 
 import secrets
+from datetime import timedelta
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
+import dj_database_url
 from filelock import FileLock
 
 from mvweb.environment import read_environment
@@ -24,7 +27,13 @@ def _kept_secret_key() -> str:
 
 SECRET_KEY = MVWEB.secret_key or _kept_secret_key()
 DEBUG = MVWEB.debug
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *MVWEB.allowed_hosts.replace(",", " ").split()]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *MVWEB.allowed_hosts]
+
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = MVWEB.https
+SECURE_REDIRECT_EXEMPT = ["^(health|ready|metrics)$"]
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if MVWEB.https else 0
+# Whether other hosts of the domain use TLS, and preloading, are for the domain's owner to say.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "mvweb",
@@ -33,9 +42,11 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "ninja",
 ]
 MIDDLEWARE = [
+    "mvweb.web.monitoring.observed",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -46,6 +57,9 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "mvweb.web.middleware.same_origin_only",
+    "mvweb.web.middleware.Roles",
+    "mvweb.web.middleware.Refusals",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "mvweb.urls"
 TEMPLATES = [
@@ -65,7 +79,7 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {
+DATABASES: dict[str, Any] = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": MVWEB.home / "mvweb.sqlite3",
@@ -78,15 +92,31 @@ DATABASES = {
         },
     }
 }
+if MVWEB.database_url:
+    DATABASES["default"] = dj_database_url.parse(
+        MVWEB.database_url, conn_max_age=600, conn_health_checks=True
+    )
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
 MEDIA_ROOT = MVWEB.home / "files"
-STORAGES = {
+STORAGES: dict[str, Any] = {
     "default": {"BACKEND": "mvweb.storage.AtomicFileStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if MVWEB.s3_bucket:
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": MVWEB.s3_bucket,
+            "endpoint_url": MVWEB.s3_endpoint or None,
+            "region_name": MVWEB.s3_region,
+            "access_key": MVWEB.s3_access_key,
+            "secret_key": MVWEB.s3_secret_key,
+            "max_memory_size": 32 << 20,
+        },
+    }
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [("plotly", str(resources.files("plotly") / "package_data"))]
 WHITENOISE_USE_FINDERS = True
@@ -95,6 +125,15 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 200_000
 
 LOGIN_REDIRECT_URL = "search"
 LOGOUT_REDIRECT_URL = "login"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME = 10, timedelta(minutes=10)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_CALLABLE = "mvweb.web.accounts.locked_out"
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword")
@@ -103,10 +142,12 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {"traced": {"()": "mvweb.tracing.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "traced"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "search": {"level": "INFO"},
+        **{name: {"level": MVWEB.log_level} for name in ("mvweb", "worker")},
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
     },

@@ -9,9 +9,11 @@ Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def on_all_cores(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int = CORES
+) -> list[Result]:
     """Map with threads, which suffice because Pillow, OpenCV and NumPy release the GIL."""
-    with ThreadPoolExecutor(CORES) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
 
 

@@ -10,7 +10,7 @@ from hypothesis import settings as hypothesis
 from mvweb.models import Catalog, Job
 from mvweb.services import files
 from search.auto import method
-from tests.helpers import shop, write
+from tests.helpers import PictureServer, shop, write
 from worker import runner
 
 hypothesis.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
@@ -46,7 +46,7 @@ def mvweb(transactional_db, monkeypatch):
         return output.getvalue()
 
     yield run
-    files.delete_folder("pictures")
+    files.delete("pictures")
 
 
 @pytest.fixture
@@ -54,6 +54,15 @@ def catalog(mvweb, tmp_path):
     """Twelve products, p0 to p11, with two views each."""
     mvweb("ingest", write(tmp_path / "shop", shop(range(12))), "--catalog", "shop")
     return Catalog.objects.get(name="shop")
+
+
+@pytest.fixture
+def pictures(settings):
+    """A picture server that downloads are allowed from."""
+    with PictureServer() as server:
+        settings.MVWEB = settings.MVWEB.model_copy(update={"picture_hosts": (server.host,)})
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture

@@ -1,7 +1,11 @@
 import io
+import threading
 import time
 import zipfile
+import zlib
+from collections import defaultdict
 from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -58,3 +62,36 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.1)
     return value
+
+
+class PictureServer(ThreadingHTTPServer):
+    """On loopback. Every path is a picture of its own, unless `replies` has others for it."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _PictureHandler)
+        self.url, self.host = (
+            f"http://127.0.0.1:{self.server_port}",
+            f"127.0.0.1:{self.server_port}",
+        )
+        self.replies, self.pictures, self.sent = defaultdict(list), {}, []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+
+class _PictureHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server, path = self.server, self.path.partition("?")[0]
+        picture = server.pictures.get(path) or photo(zlib.crc32(path.encode()))
+        status, headers, body = 200, {"ETag": picture.digest}, picture.data
+        if server.replies[path]:
+            status, headers, body = server.replies[path].pop(0)
+        elif self.headers["If-None-Match"] == picture.digest:
+            status, body = 304, b""
+        server.sent.append((path, status))
+        self.send_response(status)
+        for name, value in ({"Content-Length": len(body)} | headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass

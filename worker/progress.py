@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from mvweb.models import Job
@@ -51,7 +51,10 @@ class JobProgress(Progress):
 
         def beat() -> None:
             while not stop.wait(HEARTBEAT_SECONDS):
-                self.row.update(touched=timezone.now())
+                try:
+                    self.row.update(touched=timezone.now())
+                except DatabaseError:
+                    connection.close()
             connection.close()
 
         threading.Thread(target=beat, daemon=True).start()

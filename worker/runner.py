@@ -1,35 +1,54 @@
 """The one way that a job runs, in a worker or in a command's own process."""
 
+import logging
+import time
 import traceback
 from pkgutil import resolve_name
 
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from mvweb.models import Job
-from mvweb.services import jobs
+from mvweb.services import garbage, jobs
+from mvweb.tracing import traced
 from search.errors import InputError
 from worker.progress import JobLostError, JobProgress
 
+RECORDING_ATTEMPTS = 30
+
+logger = logging.getLogger(__name__)
+
 
 def run(job_id: int) -> None:
-    job = jobs.claim(job_id)
-    if job is None:
-        return
-    progress, error = JobProgress(job), ""
-    progress.log("Started")
+    if job := jobs.claim(job_id):
+        with traced(f"job={job.pk}"):
+            logger.info("Started: %r", job.title)
+            _run(job, JobProgress(job))
+            garbage.collect(seconds=60)
+
+
+def _run(job: Job, progress: JobProgress) -> None:
+    error, ending = "", "Done"
     try:
+        progress.log("Started")
         with progress.reporting():
             resolve_name(f"worker.kinds.{job.kind}:run")(job, progress)
     except JobLostError:
         return
     except InputError as mistake:
-        error = str(mistake)
+        error, ending = str(mistake), "Failed"
     except Exception as crash:
-        error = f"{type(crash).__name__}: {crash}"
-        progress.log(traceback.format_exc().strip())
-    progress.row.update(
-        state=Job.State.FAILED if error else Job.State.DONE,
-        error=error,
-        ended=timezone.now(),
-        log=jobs.log_line("Failed" if error else "Done"),
-    )
+        error, ending = f"{type(crash).__name__}: {crash}", f"Failed\n{traceback.format_exc()}"
+    logger.info("%s", error or ending)
+    state = Job.State.FAILED if error else Job.State.DONE
+    for attempts_left in reversed(range(RECORDING_ATTEMPTS)):
+        try:
+            progress.row.update(
+                state=state, error=error, ended=timezone.now(), log=jobs.log_line(ending.strip())
+            )
+            return
+        except OperationalError:  # The database is restarting, or its disk is the full one.
+            if not attempts_left:
+                raise
+            connection.close()
+            time.sleep(1)

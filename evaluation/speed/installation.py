@@ -39,6 +39,9 @@ class Installation:
     home: Path
     settings: Mapping[str, str] = field(default_factory=dict)
 
+    def changed(self, **settings: str) -> "Installation":
+        return Installation(self.home, {**self.settings, **settings})
+
     def start(self, *arguments: object, **options: Any) -> subprocess.Popen[str]:
         # Nothing that points at the user's own data or services is passed on.
         inherited = {
@@ -64,8 +67,8 @@ class Installation:
         return output
 
     @contextmanager
-    def serve(self) -> Iterator[Server]:
-        with self.start("serve", "--port", 0) as process:
+    def serve(self, *options: str) -> Iterator[Server]:
+        with self.start("serve", "--port", 0, *options) as process:
             try:
                 address = re.search(
                     r"http://[^/]+", process.stdout.readline() if process.stdout else ""

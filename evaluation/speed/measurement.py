@@ -1,6 +1,15 @@
+import contextlib
+import statistics
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import psutil
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -8,6 +17,8 @@ class Measurement:
     work: str
     milliseconds: float
     baseline: float | None = None
+    # What the baseline is.
+    beside: str = ""
     peak_mb: float | None = None
 
 
@@ -15,3 +26,25 @@ def milliseconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return 1000 * (time.perf_counter() - start)
+
+
+def median(work: Callable[[Item], object], items: Iterable[Item]) -> float:
+    return statistics.median(milliseconds(partial(work, item)) for item in items)
+
+
+@contextlib.contextmanager
+def memory_of_children() -> Iterator[list[float]]:
+    """Samples of the resident megabytes of all the processes that this one has started."""
+    samples, is_over = [0.0], threading.Event()
+
+    def sample() -> None:
+        while not is_over.wait(0.25):
+            with contextlib.suppress(psutil.Error):
+                children = psutil.Process().children(recursive=True)
+                samples.append(sum(child.memory_info().rss for child in children) / 1e6)
+
+    threading.Thread(target=sample, daemon=True).start()
+    try:
+        yield samples
+    finally:
+        is_over.set()

@@ -1,11 +1,10 @@
 """Ranking alone, beside the first paper's way: a NumPy loop over the products."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 
 import numpy as np
 
-from evaluation.speed.measurement import Measurement, milliseconds
+from evaluation.speed.measurement import Measurement, median, milliseconds
 from search.arrays import Array, unit
 from search.dense import SIGLIP2
 from search.fusion import Fusion
@@ -20,7 +19,7 @@ LATE: dict[Fusion, Callable[[Array], float]] = {
     Fusion.LF_MIN_AVG: lambda d: d.min(axis=1).mean(),
     Fusion.LF_MIN_WAVG: lambda d: (d.min(axis=1) ** 2).sum() / d.min(axis=1).sum(),
 }
-LOOPED_QUERIES = 20
+LOOPED_QUERIES, LOOP = 20, "a NumPy loop over the products"
 
 
 def ranking() -> Iterator[Measurement]:
@@ -28,13 +27,13 @@ def ranking() -> Iterator[Measurement]:
     one = _Case(products=1000, views=5000, queries=LOOPED_QUERIES)
     times = [(one.served(fusion), one.looped(fusion), fusion) for fusion in Fusion]
     ours, looped, fusion = max(times, key=lambda pair: pair[0] / pair[1])
-    yield Measurement(f"Ranking 5,000 generated views, worst fusion ({fusion})", ours, looped)
+    yield Measurement(f"Ranking 5,000 generated views, worst fusion ({fusion})", ours, looped, LOOP)
 
     many = _Case(products=81, views=2640, queries=800)
     chunks = batched(many.queries, 32)
     ours = milliseconds(lambda: [many.index.order_all(chunk, list(Fusion)) for chunk in chunks])
     looped = sum(many.looped(fusion) for fusion in Fusion) * len(many.queries)
-    yield Measurement("All fusions, 800 queries on 2,640 generated views", ours, looped)
+    yield Measurement("All fusions, 800 queries on 2,640 generated views", ours, looped, LOOP)
 
 
 class _Case:
@@ -66,5 +65,4 @@ class _Case:
         return self._median(rank)
 
     def _median(self, rank: Callable[[list[Array]], object]) -> float:
-        asked = self.queries[:LOOPED_QUERIES]
-        return float(np.median([milliseconds(partial(rank, photos)) for photos in asked]))
+        return median(rank, self.queries[:LOOPED_QUERIES])

@@ -1,4 +1,4 @@
-"""Where AVP's time goes, beside plain brute-force matching."""
+"""Where the library's time goes: in the default method, and in AVP beside brute force."""
 
 import time
 from collections.abc import Iterator
@@ -6,14 +6,29 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from evaluation.speed.measurement import Measurement
+from evaluation.speed.measurement import Measurement, median
 from evaluation.speed.workload import Workload
 from search.arrays import Arrays
 from search.corpus import Corpus
+from search.dense import Embedding
 from search.local.method import AVP
+from search.parallel import on_all_cores
 from search.timing import recording
 
 QUERIES = 8
+
+
+def default_stages(method: Embedding, workload: Workload) -> Iterator[Measurement]:
+    index = method.build(Corpus.of([[photo] for photo in workload.views[:100]]))
+    encoder, queries = method.extractor(), workload.photos[:QUERIES]
+    pixels = [list(map(encoder.pixels, photos)) for photos in queries]
+    stages = {
+        "Decoding": median(lambda photos: on_all_cores(encoder.pixels, photos), queries),
+        "Encoder": median(encoder.extract_pixels, pixels),
+        "Ranking and verdict": median(index.rank, list(map(index.encode, queries))),
+    }
+    for stage, elapsed in stages.items():
+        yield Measurement(f"Library query: {stage}", elapsed)
 
 
 def avp_stages(workload: Workload) -> Iterator[Measurement]:
@@ -42,9 +57,10 @@ def avp_stages(workload: Workload) -> Iterator[Measurement]:
         for theirs in held:
             _match_plainly(ours, theirs)
     yield Measurement(
-        f"`avp` query less SIFT, against brute force on {len(views)} pictures",
+        "`avp` query less SIFT, per photo",
         1000 * outside_sift / len(photos),
         1000 * (time.process_time() - start) / len(photos),
+        f"brute force on {len(views)} pictures",
     )
 
 

@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from search import generated
-from search.images import Photo
+from search.images import Photo, decode, to_jpeg
+from search.parallel import on_all_cores
 from search.sources.catalog import read_path
-from search.sources.files import local_file
+from search.sources.files import File, local_file
 from search.sources.queries import read_queries
 
 
@@ -35,10 +39,20 @@ class Workload:
 
     @cached_property
     def views(self) -> list[Photo]:
-        return [entry.file.read() for entry in read_path(self.catalog).entries]
+        return [e.file.read() for e in read_path(self.catalog).entries if isinstance(e.file, File)]
 
     @cached_property
     def photos(self) -> list[list[Photo]]:
         """Of each query."""
         listed = read_queries(local_file(self.queries))
         return [[file.read() for _, file in query.photos] for query in listed]
+
+    def enlarged(self, count: int) -> list[list[Photo]]:
+        """The first queries at 12 megapixels, with a sensor's noise, so of about 3 MB a photo."""
+        noise = np.random.default_rng(0).integers(-6, 7, (3000, 4000, 1), np.int16)
+
+        def enlarge(photo: Photo) -> Photo:
+            pixels = (np.asarray(decode(photo).resize((4000, 3000))) + noise).clip(0, 255)
+            return Photo(photo.name, to_jpeg(Image.fromarray(pixels.astype(np.uint8)), 90))
+
+        return [on_all_cores(enlarge, photos) for photos in self.photos[:count]]

@@ -3,38 +3,36 @@
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required, login_required
+from django.db import DataError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
 from ninja.errors import ValidationError
-from ninja.security import HttpBearer
 
 from mvweb import __version__
-from mvweb.api import catalogs, search
-from mvweb.models import ApiToken
-from mvweb.services import tokens
+from mvweb.api import catalogs, jobs, products, search
+from mvweb.api.auth import EditorToken, Token
+from mvweb.services.errors import as_refusal
 from search.errors import InputError
-
-
-class Token(HttpBearer):
-    def authenticate(self, request: HttpRequest, token: str) -> ApiToken | None:
-        return tokens.find(token)
-
 
 api = NinjaAPI(
     title="mvweb",
     version=__version__,
     description="Product search by photo. Send `Authorization: Bearer TOKEN` with each request.",
-    auth=Token(),
+    auth=EditorToken(),
     docs=Swagger(settings={"validatorUrl": None}),
     docs_decorator=login_required,
 )
-api.add_router("", search.router)
-api.add_router("", catalogs.router)
+api.add_router("", search.router, auth=Token())
+api.add_router("", catalogs.router, auth=Token())
+api.add_router("", products.router)
+api.add_router("", jobs.router)
 
 
 @api.exception_handler(InputError)
-def refuse(request: HttpRequest, error: InputError) -> HttpResponse:
-    return api.create_response(request, {"detail": str(error)}, status=error.http_status)
+@api.exception_handler(DataError)
+def refuse(request: HttpRequest, error: Exception) -> HttpResponse:
+    refusal = as_refusal(error)
+    return api.create_response(request, {"detail": str(refusal)}, status=refusal.http_status)
 
 
 @api.exception_handler(ValidationError)

@@ -4,7 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Path, Router, Schema
 
 from mvweb.api.schemas import PROBLEMS
-from mvweb.services import catalogs, pictures
+from mvweb.models import Catalog
+from mvweb.services import pictures
 
 router = Router(tags=["Catalogues"])
 
@@ -24,7 +25,7 @@ def list_catalogs(request: HttpRequest) -> list[dict[str, Any]]:
             "products": catalog.product_count,
             "methods": [index.method for index in catalog.indexes.all()],
         }
-        for catalog in catalogs.with_counts()
+        for catalog in Catalog.objects.prefetch_related("indexes")
     ]
 
 

@@ -1,8 +1,8 @@
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
 from mvweb.api.schemas import PROBLEMS
-from mvweb.services import catalogs, searching
+from mvweb.services import catalogs, facets, feedback, searching
 from mvweb.services.answers import AnswerJson, as_json
 from search.errors import InputError
 from search.fusion import Fusion
@@ -11,25 +11,47 @@ from search.methods import DEFAULT_METHOD, METHODS
 router = Router(tags=["Search"])
 
 
-class Options(Schema):
+class Crops(Schema):
+    crop: list[str] = Field(
+        [], description="One per photo: `left,top,right,bottom` from 0 to 1, or empty for all of it"
+    )
+
+
+class Options(Crops):
     query: str = Field("q1", description="Any label; the answer repeats it")
     method: str = Field(DEFAULT_METHOD, description=", ".join(METHODS))
     fusion: str = Field("", description=f"{', '.join(Fusion)}; empty for the method's own")
     top: int = Field(10, ge=1, le=searching.MAX_TOP)
+    where: list[str] = Field([], description="`KEY=VALUE`, by `category`, `words` or an attribute")
+
+
+class Confirmation(Crops):
+    product: str = Field("", description="The right product's key; empty if it was not found")
 
 
 @router.post("/catalogs/{catalog}/search", response={200: AnswerJson, **PROBLEMS})
 def search(
     request: HttpRequest, catalog: str, photos: File[list[UploadedFile]], options: Form[Options]
 ) -> AnswerJson:
-    """Find the product that one or more photos show."""
+    """Find the product that one or more photos show. The photos are not stored."""
     if unknown := sorted({*request.GET, *request.POST.keys() - Options.model_fields.keys()}):
         raise InputError(f"Unknown option {unknown[0]!r}; options go in the multipart form")
-    answer = searching.search(
-        catalogs.find(catalog),
-        searching.read_uploads(photos),
-        options.method,
-        options.fusion,
-        options.top,
-    )
-    return as_json(options.query, answer)
+    found, where = catalogs.find(catalog), facets.parse(filter(None, options.where))
+    with searching.turn():
+        cropped, boxes = searching.read_uploads(photos, options.crop)
+        answer = searching.search(
+            found, cropped, options.method, options.fusion, options.top, where=where
+        )
+    return as_json(options.query, answer, boxes)
+
+
+@router.post("/catalogs/{catalog}/feedback", response={204: None, **PROBLEMS})
+def give_feedback(
+    request: HttpRequest, catalog: str, photos: File[list[UploadedFile]], told: Form[Confirmation]
+) -> HttpResponse:
+    """Put a search into the editors' queue."""
+    found = catalogs.find(catalog)
+    product = catalogs.find_product(found, told.product) if told.product else None
+    with searching.turn():
+        feedback.record(found, "", searching.read_uploads(photos, told.crop)[0], product=product)
+    return HttpResponse(status=204)

@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError
 
 from mvweb.services.database import migrate_if_needed
 from search.errors import InputError
@@ -23,13 +24,13 @@ class MvwebCommand(BaseCommand):
         try:
             migrate_if_needed()
             return super().execute(*args, **options)
-        except (InputError, StoreError) as error:
-            raise CommandError(error) from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted", returncode=130) from None
         except BrokenPipeError:  # The reader, such as `head`, has seen enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
+        except (InputError, StoreError, OSError, OperationalError) as error:
+            raise CommandError(str(error).partition("\n")[0]) from error
 
     def note(self, message: str) -> None:
         """For people; stdout is kept for results."""
@@ -41,13 +42,12 @@ def add_catalog(parser: CommandParser) -> None:
 
 
 def add_settings(parser: CommandParser) -> None:
+    add_pairs(parser, "--set", "change one of the method's settings")
+
+
+def add_pairs(parser: CommandParser, option: str, meaning: str) -> None:
     parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        type=_key_and_value,
-        metavar="KEY=VALUE",
-        help="change one of the method's settings",
+        option, action="append", default=[], type=_key_and_value, metavar="KEY=VALUE", help=meaning
     )
 
 

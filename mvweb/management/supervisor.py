@@ -1,4 +1,4 @@
-"""Keeps the workers running beside the web server, and stops them with it."""
+"""Keeps the workers running beside the web server, and clears up what is stale."""
 
 import contextlib
 import logging
@@ -9,8 +9,9 @@ import sys
 import threading
 
 from django.conf import settings
+from django.db import connection
 
-from mvweb.services import jobs
+from mvweb.services import feedback, garbage, jobs, uploads
 from search.convnet.checkpoint import cache_folder
 
 # Only one takes training, so that an import never waits behind it.
@@ -21,7 +22,8 @@ logger = logging.getLogger(__name__)
 
 
 class Supervisor:
-    def __init__(self) -> None:
+    def __init__(self, has_workers: bool) -> None:
+        self._queues = WORKER_QUEUES if has_workers else ()
         self._workers: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
@@ -39,11 +41,15 @@ class Supervisor:
     def _watch(self) -> None:
         while True:
             try:
-                for queues in WORKER_QUEUES:
+                for queues in self._queues:
                     if queues not in self._workers or self._workers[queues].poll() is not None:
                         self._workers[queues] = _start(queues)
                 jobs.sweep()
+                feedback.expire()
+                uploads.expire_previews()
+                garbage.collect()
             except Exception:
+                connection.close()
                 logger.exception("Checking the workers and jobs failed")
             if self._stopping.wait(CHECK_SECONDS):
                 return

@@ -86,9 +86,8 @@ def _watch(job_id: int, bar: Bar) -> None:
             stage, done = job.stage_started, 0
             bar.stage(job.stage or "Waiting", job.total)
         bar.advance(job.done - done)
-        if (
-            job.state != Job.State.FAILED
-        ):  # A failure ends in one line; the job's page has the rest.
+        # A failure ends in one line, and the job's page has the rest.
+        if job.state != Job.State.FAILED:
             for line in job.log[logged:].splitlines():
                 if (message := line.partition(" ")[2]) not in {"Started", "Done"}:
                     bar.log(message)

@@ -1,9 +1,11 @@
 from mvweb.models.batch import Batch
-from mvweb.models.catalog import Catalog, Product, View
+from mvweb.models.catalog import Catalog, Facet, Product, View
 from mvweb.models.evaluation import Evaluation, SpeedReport, StoredRun
+from mvweb.models.feedback import Feedback, FeedbackPhoto
 from mvweb.models.index import ActiveIndex
 from mvweb.models.job import Job
 from mvweb.models.queries import QueryList, QueryPhoto
+from mvweb.models.stored import Download, Garbage
 from mvweb.models.token import ApiToken
 from mvweb.models.trained import TrainedModel
 
@@ -12,7 +14,12 @@ __all__ = [
     "ApiToken",
     "Batch",
     "Catalog",
+    "Download",
     "Evaluation",
+    "Facet",
+    "Feedback",
+    "FeedbackPhoto",
+    "Garbage",
     "Job",
     "Product",
     "QueryList",

@@ -10,6 +10,11 @@ class Catalog(models.Model):
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
     # Grows whenever views are removed, so that a process knows when to check its loaded index.
     revision = models.PositiveBigIntegerField(default=0)
+    # Grows whenever anything in it changes.
+    edits = models.PositiveBigIntegerField(default=0)
+    # Kept here so that pages need not count a large catalogue.
+    product_count = models.PositiveIntegerField(default=0)
+    view_count = models.PositiveIntegerField(default=0)
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -25,6 +30,8 @@ class Product(models.Model):
     name = models.TextField(blank=True)
     category = models.TextField(blank=True)
     attributes = models.JSONField(default=dict)
+    # Its key, name, category and codes in folded case, since SQLite folds only ASCII.
+    words = models.TextField(blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["catalog", "key"], name="one_per_key")]
@@ -36,10 +43,17 @@ class Product(models.Model):
     def title(self) -> str:
         return self.name or self.key
 
-    @property
-    def attribute_pairs(self) -> list[tuple[str, str]]:
-        """For templates, where an attribute named `items` would hide the dictionary's method."""
-        return list(self.attributes.items())
+
+class Facet(models.Model):
+    """A value by which a product can be filtered, or under an empty name one of its codes."""
+
+    catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="facets", db_index=False)
+    product = models.ForeignKey(Product, models.CASCADE, related_name="facets")
+    name = models.TextField()
+    value = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["catalog", "name", "value", "product"], name="by_value")]
 
 
 class View(models.Model):
@@ -48,6 +62,8 @@ class View(models.Model):
     product = models.ForeignKey(Product, models.CASCADE, related_name="views")
     picture = models.CharField(max_length=64, db_index=True)
     file_name = models.TextField()
+    # It came from a confirmed search, so a sync keeps it.
+    is_confirmed = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["pk"]

@@ -1,8 +1,11 @@
 """A search's answer as JSON, the same from the API and from `mvweb search --json`."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, Field
 
 from mvweb.services.searching import Answer
+from search.crops import Box
 from search.evidence import Evidence
 from search.fusion import Fusion
 from search.index import Verdict
@@ -24,6 +27,9 @@ class ResultJson(BaseModel):
     attributes: dict[str, str]
     picture: str = Field(description="The id of the view that matched best")
     evidence: EvidenceJson | None = Field(description="Null unless verification confirmed it")
+    code: str | None = Field(description="The barcode or QR code in a photo that put it first")
+    twin_group: str | None = Field(description="The picture that it shares with adjacent results")
+    differs: dict[str, str] = Field(description="Its attributes that differ among those twins")
 
 
 class AnswerJson(BaseModel):
@@ -35,11 +41,11 @@ class AnswerJson(BaseModel):
     fusion: Fusion
 
 
-def as_json(query: str, answer: Answer) -> AnswerJson:
+def as_json(query: str, answer: Answer, boxes: Sequence[Box] = ()) -> AnswerJson:
     return AnswerJson(
         query=query,
-        verdict=answer.ranking.verdict,
-        confidence=answer.ranking.confidence,
+        verdict=answer.verdict,
+        confidence=answer.confidence,
         method=answer.method,
         fusion=answer.fusion,
         results=[
@@ -50,13 +56,17 @@ def as_json(query: str, answer: Answer) -> AnswerJson:
                 name=result.product.name,
                 attributes=result.product.attributes,
                 picture=result.views[0].picture,
-                evidence=_evidence(result.hit.evidence) if result.hit.evidence else None,
+                evidence=_evidence(result.hit.evidence, boxes) if result.hit.evidence else None,
+                code=result.code,
+                twin_group=result.twin_group,
+                differs=result.differs,
             )
             for result in answer.results
         ],
     )
 
 
-def _evidence(evidence: Evidence) -> EvidenceJson:
-    outline = evidence.outline.round(4).tolist()
+def _evidence(evidence: Evidence, boxes: Sequence[Box]) -> EvidenceJson:
+    box = boxes[evidence.photo] if boxes else Box()
+    outline = box.in_whole(evidence.outline).round(4).tolist()
     return EvidenceJson(photo=evidence.photo, inliers=evidence.inliers, outline=outline)

@@ -1,14 +1,17 @@
 """Finding, creating and removing catalogues, products and views."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from django.db import transaction
-from django.db.models import Count, F, OuterRef, QuerySet, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 
-from mvweb.models import Catalog, Product, QueryPhoto, View
-from mvweb.services import index_files, pictures, trained, uploads
+from mvweb.models import Catalog, FeedbackPhoto, Product, QueryPhoto, View
+from mvweb.services import garbage, index_files, pictures, trained, uploads
 from mvweb.services.errors import NotFoundError
+from search.arrays import Array
 from search.errors import InputError
 
 
@@ -20,16 +23,31 @@ def find(name: str) -> Catalog:
     return catalog
 
 
-def find_or_create(name: str) -> Catalog:
+@contextmanager
+def receiving(name: str) -> Iterator[Catalog]:
+    """The catalogue with this name. A new one stays only if the block gives it a view or a job."""
     name = name.strip()
     if not name.strip(".") or len(name) > 100 or "/" in name or not name.isprintable():
         raise InputError("A catalogue's name needs 1 to 100 characters, and no slash")
-    return Catalog.objects.get_or_create(name=name)[0]
+    catalog, is_new = Catalog.objects.get_or_create(name=name)
+    try:
+        yield catalog
+    finally:
+        if is_new:
+            Catalog.objects.filter(pk=catalog.pk, view_count=0, jobs=None).delete()
 
 
-def with_counts() -> QuerySet[Any]:
-    counted = Catalog.objects.annotate(product_count=Count("products")).order_by("name")
-    return counted.prefetch_related("indexes")
+def find_product(catalog: Catalog, key: str) -> Product:
+    if product := catalog.products.filter(key=key).first():
+        return product
+    raise NotFoundError(f"{catalog.name} has no product {key!r}")
+
+
+def count_change(catalog: Catalog, **steps: int) -> None:
+    """Call it first in a transaction, too: on PostgreSQL, other writers then wait their turn."""
+    changes = {name: F(name) + step for name, step in {"edits": 1, **steps}.items()}
+    if not Catalog.objects.filter(pk=catalog.pk).update(**changes):
+        raise NotFoundError(f"The catalogue {catalog.name} has been deleted")
 
 
 def with_covers(products: QuerySet[Product]) -> QuerySet[Any]:
@@ -40,6 +58,10 @@ def with_covers(products: QuerySet[Product]) -> QuerySet[Any]:
 
 def views_of(catalog: Catalog) -> QuerySet[View]:
     return View.objects.filter(product__catalog=catalog)
+
+
+def view_ids(catalog: Catalog) -> Array:
+    return np.fromiter(views_of(catalog).order_by().values_list("pk", flat=True), np.int64)
 
 
 def require_views(catalog: Catalog) -> None:
@@ -58,24 +80,26 @@ def remove_products(catalog: Catalog, keys: Sequence[str]) -> None:
 def remove_views(catalog: Catalog, views: QuerySet[View]) -> None:
     """A product goes with its last view. No search returns either once this has returned."""
     with transaction.atomic():
-        removed = list(views.values_list("picture", flat=True))
+        count_change(catalog, revision=1)
+        removed = list(views.values_list("picture", "product"))
         views.delete()
-        catalog.products.filter(views=None).delete()
-        Catalog.objects.filter(pk=catalog.pk).update(revision=F("revision") + 1)
-    pictures.free(removed)
+        emptied = Product.objects.filter(pk__in={product for _, product in removed}, views=None)
+        gone = emptied.delete()[1].get(Product._meta.label, 0)
+        count_change(catalog, view_count=-len(removed), product_count=-gone)
+        pictures.free(picture for picture, _ in removed)
 
 
 def delete(catalog: Catalog) -> None:
     for model in catalog.trained.all():
         trained.discard(model)
     with transaction.atomic():
-        photos = QueryPhoto.objects.filter(query_list__catalog=catalog)
-        used = [
-            *views_of(catalog).values_list("picture", flat=True),
-            *photos.values_list("picture", flat=True),
+        count_change(catalog)
+        users: list[QuerySet[Any]] = [
+            views_of(catalog),
+            QueryPhoto.objects.filter(query_list__catalog=catalog),
+            FeedbackPhoto.objects.filter(feedback__catalog=catalog),
         ]
-        Product.objects.filter(catalog=catalog).delete()
+        pictures.free(one for rows in users for one in rows.values_list("picture", flat=True))
+        garbage.discard([uploads.folder(catalog)])
         Catalog.objects.filter(pk=catalog.pk).delete()
-    pictures.free(used)
-    uploads.delete_all(catalog)
     index_files.delete_all(catalog)

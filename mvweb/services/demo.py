@@ -1,9 +1,7 @@
 """The demo's data: the Grocery Store Dataset, or generated products."""
 
-import csv
 import urllib.request
 import zipfile
-from collections import defaultdict
 from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +10,7 @@ from search import generated
 from search.convnet.checkpoint import cache_folder
 from search.corpus import Progress
 from search.errors import InputError
+from search.sources import datasets
 from search.sources.files import Archive, File, Files, Folder
 from search.sources.listing import Entry, Listing
 from search.sources.queries import ListedQuery
@@ -46,17 +45,14 @@ def download_grocery(progress: Progress) -> Files:
 
 def grocery(files: Files) -> Demo:
     """Each product's studio picture and five training photos, and one query of test photos."""
-    found = [name for name in files.names() if name.rpartition("/")[2] == "classes.csv"]
-    if not found:
+    classes = datasets.grocery_classes(files, files.names())
+    if classes is None:
         raise InputError(f"{files.label} is not the Grocery Store Dataset: it has no classes.csv")
-    classes = File(files, found[0])
-    train, test = _split(classes.beside("train.txt")), _split(classes.beside("test.txt"))
     demo = Demo("grocery", Listing(), [])
-    for product, number, category, _, studio, *_ in _rows(classes)[1:]:
-        views = [classes.beside(studio.lstrip("/")), *_spread(train[number], VIEWS)]
-        name = product.replace("-", " ")
-        demo.listing.entries.extend(Entry(product, view, category, name) for view in views)
-        photos = [("test.txt", photo) for photo in _spread(test[number], PHOTOS)]
+    for one in datasets.grocery(classes, "train.txt"):
+        demo.listing.entries += one.entries([one.studio, *_spread(one.photos, VIEWS)])
+    for product, category, _, shots in datasets.grocery(classes, "test.txt"):
+        photos = [("test.txt", photo) for photo in _spread(shots, PHOTOS)]
         demo.queries.append(ListedQuery(product, "test.txt", product, category, photos))
     return demo
 
@@ -73,17 +69,6 @@ def generate(folder: Path) -> Demo:
         photos = [(key, photo) for photo in shots[VIEWS:]]
         demo.queries.append(ListedQuery(key, key, key, "Generated", photos))
     return demo
-
-
-def _rows(file: File) -> list[list[str]]:
-    return list(csv.reader(file.read().data.decode().splitlines(), skipinitialspace=True))
-
-
-def _split(listing: File) -> dict[str, list[File]]:
-    photos = defaultdict(list)
-    for path, number, _ in _rows(listing):
-        photos[number].append(listing.beside(path))
-    return photos
 
 
 def _spread(photos: list[File], count: int) -> list[File]:

@@ -1,5 +1,6 @@
 """Computes the features that are not cached, in batches that idle workers help with."""
 
+import logging
 import uuid
 from collections.abc import Iterable
 
@@ -13,6 +14,8 @@ from search.index import Method
 from search.parallel import batched
 
 MAX_HELPERS = 32
+
+logger = logging.getLogger(__name__)
 
 
 def extract_missing(name: str, method: Method, pictures: Iterable[str], progress: Progress) -> None:
@@ -47,5 +50,6 @@ def compute_batch(group: str) -> bool:
         if Batch.objects.filter(pk=batch.pk).delete()[0]:
             extractor = presets.restored(batch.method, batch.settings).extractor()
             STORE.compute(extractor, [one for one in batch.pictures if STORE.has(one)])
+            logger.info("Encoded a batch of %d pictures", len(batch.pictures))
             return True
     return False

@@ -12,7 +12,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from mvweb.models import ActiveIndex, Catalog
-from mvweb.services import files, presets
+from mvweb.services import files, garbage, presets
 from mvweb.services.errors import NoIndexError
 from search.arrays import Array, Arrays
 from search.index import Index
@@ -39,10 +39,27 @@ def save(row: ActiveIndex, arrays: Arrays) -> dict[str, str]:
 
 
 def load(keys: dict[str, str]) -> Arrays:
-    return {
-        name: np.asarray(np.load(default_storage.path(key), mmap_mode="r"))
-        for name, key in keys.items()
-    }
+    try:
+        return {
+            name: np.asarray(np.load(files.local(key), mmap_mode="r")) for name, key in keys.items()
+        }
+    except (FileNotFoundError, ValueError, EOFError) as error:
+        for key in keys.values():
+            files.forget_copy(key)
+        raise NoIndexError("A file of the index is damaged") from error
+
+
+def keys_of(row: ActiveIndex) -> list[str]:
+    return [key for keys in (row.fitted, *row.segments) for key in keys.values()]
+
+
+def sizes(row: ActiveIndex) -> list[int]:
+    """Reading a mapped file that has been cut short would kill the process, so searches check."""
+    root = files.local_root()
+    try:
+        return [(root / key).stat().st_size for key in keys_of(row)]
+    except FileNotFoundError:
+        return []
 
 
 def open_index(row: ActiveIndex, live: Array | None = None) -> Index[Any, Any]:
@@ -53,10 +70,7 @@ def open_index(row: ActiveIndex, live: Array | None = None) -> Index[Any, Any]:
     method = presets.restored(row.method, row.settings)
     if method.extractor().key != row.extractor:
         raise NoIndexError(f"{subject} was made with other weights")
-    try:
-        fitted, segments = load(row.fitted), [load(keys) for keys in row.segments]
-    except (OSError, ValueError, EOFError) as error:
-        raise NoIndexError(f"{subject} is damaged") from error
+    fitted, segments = load(row.fitted), [load(keys) for keys in row.segments]
     index = method.open(fitted, segments, Layout(segments, live))
     index.stores = {kind: store(row, kind, count) for kind, count in row.stored_rows.items()}
     return index
@@ -68,8 +82,7 @@ def store(row: ActiveIndex, kind: str, expected_rows: int = 0) -> MilvusStore:
 
 def delete_unused(row: ActiveIndex) -> None:
     """Older versions, and what a crashed build left. Call it under the index's lock."""
-    used = frozenset(key for keys in (row.fitted, *row.segments) for key in keys.values())
-    files.delete_folder(_folder(row), keep=used)
+    garbage.discard(set(files.below(_folder(row))) - set(keys_of(row)))
     if row.stored_rows:
         _drop_collections(_prefix(row), keep=row.version)
 
@@ -81,7 +94,7 @@ def delete(row: ActiveIndex) -> None:
 
 
 def delete_all(catalog: Catalog) -> None:
-    files.delete_folder(f"indexes/{catalog.uid.hex}")
+    garbage.discard([f"indexes/{catalog.uid.hex}"])
     _drop_collections(f"mv{catalog.uid.hex}_")
 
 

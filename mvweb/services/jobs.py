@@ -18,16 +18,20 @@ from django.utils import timezone
 
 from mvweb.models import Batch, Catalog, Job
 from mvweb.models.job import ACTIVE, RETRYABLE
+from mvweb.services.errors import BusyError
 from mvweb.services.locks import lock
 
 SILENT_AFTER = timedelta(seconds=90)
 RESEND_AFTER = timedelta(seconds=30)
-MAX_CRASHES = 3
+MAX_CRASHES, MAX_QUEUED = 3, 200
 
 logger = logging.getLogger(__name__)
 
 
 def create(kind: str, title: str, catalog: Catalog, queue: str = "cpu", **params: Any) -> Job:
+    # An index update follows a change that is already made, and a catalogue queues only one.
+    if (kind, params) != ("index", {}) and Job.objects.filter(state="queued").count() >= MAX_QUEUED:
+        raise BusyError(f"{MAX_QUEUED} jobs are waiting. Try again when some have run.")
     return Job.objects.create(kind=kind, title=title, catalog=catalog, queue=queue, params=params)
 
 

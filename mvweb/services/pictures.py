@@ -5,13 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import safetensors.numpy
 from django.core.files.storage import default_storage
-from filelock import FileLock
 from safetensors import SafetensorError
 
-from mvweb.models import QueryPhoto, View
-from mvweb.services import files
+from mvweb.services import files, garbage
 from mvweb.services.errors import NotFoundError
-from mvweb.services.locks import lock
 from search.arrays import Arrays
 from search.corpus import Extractor
 from search.images import Photo, shrink, to_jpeg
@@ -21,13 +18,8 @@ SIZES = {"small": 400, "large": 1280}
 BATCH = 32
 
 
-def in_use() -> FileLock:
-    """Hold this from `keep` until a row refers to the picture, or `free` may take it."""
-    return lock("pictures")
-
-
 def keep(photo: Photo) -> str:
-    """Store a photo, which must decode, and return its digest."""
+    """Store a photo, which must decode, and return its digest. See `garbage.paused`."""
     if not STORE.has(photo.digest):
         files.write(_key(photo.digest, "small.jpg"), to_jpeg(shrink(photo, SIZES["small"])))
         files.write(_key(photo.digest, "original"), photo.data)
@@ -36,14 +28,7 @@ def keep(photo: Photo) -> str:
 
 def free(pictures: Iterable[str]) -> None:
     """Delete those of these pictures that nothing refers to."""
-    for batch in batched(sorted(set(pictures)), 500):
-        with in_use():
-            unused = set(batch)
-            for model in (View, QueryPhoto):
-                rows = model.objects.filter(picture__in=batch)
-                unused -= set(rows.values_list("picture", flat=True))
-            for picture in unused:
-                files.delete_folder(_folder(picture))
+    garbage.discard(map(folder, pictures))
 
 
 def rendition(picture: str, size: str) -> bytes:
@@ -100,8 +85,8 @@ def _features_key(extractor: Extractor, picture: str) -> str:
 
 
 def _key(picture: str, name: str) -> str:
-    return f"{_folder(picture)}/{name}"
+    return f"{folder(picture)}/{name}"
 
 
-def _folder(picture: str) -> str:
+def folder(picture: str) -> str:
     return f"pictures/{picture[:2]}/{picture}"

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.conf import settings as django_settings
-from django.core.files.storage import default_storage
 
 from mvweb.models import Catalog, TrainedModel
+from mvweb.services import files
 from mvweb.services.errors import NotFoundError
+from search.convnet.checkpoint import CONFIG, KERAS_WEIGHTS
 from search.index import Method
 from search.methods import DEFAULT_METHOD, METHODS, TRAINED, get_method
 
@@ -41,7 +42,7 @@ def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any])
 
 def stored(method: Method) -> dict[str, Any]:
     """Its settings, with a storage key for a trained model, so that the data folder can move."""
-    settings, root = method.model_dump(mode="json"), f"{default_storage.path(MODELS)}/"
+    settings, root = method.model_dump(mode="json"), f"{files.local_root() / MODELS}/"
     if settings.get("checkpoint", "").startswith(root):
         settings["checkpoint"] = MODELS + settings["checkpoint"].removeprefix(root)
     return settings
@@ -49,7 +50,8 @@ def stored(method: Method) -> dict[str, Any]:
 
 def restored(name: str, settings: Mapping[str, Any]) -> Method:
     if (checkpoint := settings.get("checkpoint", "")).startswith(MODELS):
-        settings = {**settings, "checkpoint": default_storage.path(checkpoint)}
+        paths = [files.local(f"{checkpoint}/{name}") for name in (KERAS_WEIGHTS, CONFIG)]
+        settings = {**settings, "checkpoint": str(paths[0].parent)}
     return get_method(name.partition(":")[0]).changed(settings)
 
 

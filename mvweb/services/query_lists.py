@@ -6,7 +6,7 @@ from django.db import transaction
 
 from evaluation.queries import Query
 from mvweb.models import Catalog, QueryList, QueryPhoto
-from mvweb.services import pictures
+from mvweb.services import garbage, pictures
 from search.errors import InputError
 from search.parallel import on_all_cores
 from search.sources.files import File
@@ -30,7 +30,7 @@ def save(
 
     listed = [(query, photo) for query in queries for photo in query.photos]
     try:
-        with pictures.in_use():
+        with garbage.paused():
             digests = on_all_cores(keep, [photo for _, photo in listed])
             with transaction.atomic():
                 saved, _ = catalog.query_lists.update_or_create(

@@ -3,54 +3,50 @@
 import copy
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 
-from mvweb.models import ActiveIndex, Catalog, Product, View
-from mvweb.models.job import ACTIVE
-from mvweb.services import index_files, jobs, presets
-from mvweb.services.catalogs import require_views, views_of
-from mvweb.services.errors import NoIndexError
+from mvweb.models import Catalog
+from mvweb.services import facets, presets, serving
+from mvweb.services.arranging import Result, arranged
+from mvweb.services.errors import BusyError
 from search.arrays import Arrays
+from search.barcodes import CodeReader
 from search.corpus import Extractor
+from search.crops import Box
 from search.errors import InputError
 from search.fusion import Fusion
 from search.images import Photo
-from search.index import Hit, Index, Ranking
+from search.index import Verdict
 from search.methods import DEFAULT_METHOD
+from search.parallel import CORES, on_all_cores
 from search.stores.base import StoreError
 
-MAX_PHOTOS = 16
-MAX_TOP = 1000
-RECENT_FEATURE_BYTES = 64 << 20
+MAX_PHOTOS, MAX_TOP, MAX_SEARCHES = 16, 1000, 24
+RECENT_FEATURE_BYTES = 32 << 20
 
 logger = logging.getLogger(__name__)
 
 _guard = threading.Lock()
-_loaded: LRUCache[int, tuple[object, Index[Any, Any]]] = LRUCache(16)
+_admitted, _working = threading.Semaphore(MAX_SEARCHES), threading.Semaphore(max(2, CORES))
 # Adding another angle sends the earlier photos again, and they are not encoded again.
 _recent: LRUCache[tuple[str, str], Arrays] = LRUCache(
-    RECENT_FEATURE_BYTES, lambda features: sum(array.nbytes for array in features.values())
+    RECENT_FEATURE_BYTES, lambda features: 1000 + sum(one.nbytes for one in features.values())
 )
-
-
-@dataclass(frozen=True)
-class Result:
-    hit: Hit
-    product: Product
-    views: list[View]  # The best one first.
 
 
 @dataclass(frozen=True)
 class Answer:
     method: str
     fusion: Fusion
-    ranking: Ranking
     results: list[Result]
+    verdict: Verdict | None
+    confidence: float | None
 
 
 def search(
@@ -60,29 +56,62 @@ def search(
     fusion: str | None = None,
     top: int = 10,
     settings: Mapping[str, Any] | None = None,
+    where: facets.Where = (),
+    all_twins: bool = False,
 ) -> Answer:
+    """With `all_twins`, a group of twins counts as one of the `top`."""
     _check_count(len(photos))
     check_options(fusion, top)
     method, settings = presets.resolve(catalog, method, settings or {})
-    index = active_index(catalog, method)
+    index = serving.active_index(catalog, method)
     if settings:
         index = index.with_settings(settings)
     chosen = Fusion.named(fusion) if fusion else index.fusion
+    allowed = facets.matching(catalog, where)
+    among = np.fromiter(allowed.values_list("pk", flat=True), np.int64) if where else None
     encoded = [index.prepare(one) for one in _features(index.method.query_extractor(), photos)]
     try:
-        ranking = index.rank(encoded, chosen, top)
+        ranking = index.rank(encoded, chosen, top, among)
     except StoreError as error:
         logger.warning("Searching %s without Milvus until it is repaired: %s", catalog.name, error)
-        _queue_repair(catalog)
+        serving.queue_repair(catalog)
         exact = copy.copy(index)
         exact.stores = {}
-        ranking = exact.rank(encoded, chosen, top)
-    return Answer(method, chosen, ranking, _results(ranking.hits))
+        ranking = exact.rank(encoded, chosen, top, among)
+
+    scanned = _features(CodeReader(), photos) if facets.has_codes(catalog) else []
+    codes = [code for one in scanned for code in one["codes"].tolist()]
+    results = arranged(catalog, allowed, ranking.hits, codes, top)
+    verdict, confidence = ranking.verdict, ranking.confidence
+    if verdict and results and results[0].code:
+        verdict, confidence = "uncertain" if results[1:] and results[1].code else "match", 1.0
+    elif verdict == "match" and (not results or results[0].twin_group):
+        verdict = "uncertain"
+    return Answer(method, chosen, results if all_twins else results[:top], verdict, confidence)
 
 
-def read_uploads(uploads: Sequence[Any]) -> list[Photo]:
+@contextmanager
+def turn() -> Iterator[None]:
+    """A few searches run, some more wait, and the rest are refused at once."""
+    if not _admitted.acquire(blocking=False):
+        raise BusyError("The server is busy with other searches. Try again in a moment.")
+    try:
+        with _working:
+            yield
+    finally:
+        _admitted.release()
+
+
+def read_uploads(uploads: Sequence[Any], crops: Sequence[str]) -> tuple[list[Photo], list[Box]]:
+    """The photos as they are cropped, and their boxes."""
     _check_count(len(uploads))
-    return [Photo.read(upload.name, upload) for upload in uploads]
+    if len(crops) not in {0, len(uploads)}:
+        raise InputError("Give one crop for each photo, and leave it empty for a whole photo")
+    boxes = [Box.parse(crop) for crop in crops or [""] * len(uploads)]
+    photos = [Photo.read(upload.name, upload) for upload in uploads]
+    if any(crops):
+        photos = on_all_cores(lambda pair: Box.cut(*pair), zip(boxes, photos, strict=True))
+    return photos, boxes
 
 
 def check_options(fusion: str | None, top: int) -> None:
@@ -92,52 +121,9 @@ def check_options(fusion: str | None, top: int) -> None:
         raise InputError(f"top must be between 1 and {MAX_TOP}")
 
 
-def active_index(catalog: Catalog, method: str) -> Index[Any, Any]:
-    """The index as the database has it now, less any views that have been removed."""
-    row = _active_row(catalog, method)
-    state = (row.catalog.uid, row.updated, row.catalog.revision)
-    with _guard:
-        loaded_state, index = _loaded.get(row.pk, (None, None))
-    if index is None or loaded_state != state:
-        live = np.fromiter(views_of(catalog).values_list("pk", flat=True), np.int64)
-        try:
-            index = index_files.open_index(row, live)
-        except NoIndexError as error:
-            if _active_row(catalog, method).updated != row.updated:
-                return active_index(catalog, method)  # A new version has just replaced its files.
-            _queue_repair(catalog)
-            raise NoIndexError(f"{error}, and is being rebuilt. Try again shortly.") from error
-        with _guard:
-            _loaded[row.pk] = state, index
-    if not len(index.layout):
-        raise _why_no_index(catalog, method)
-    return index
-
-
 def _check_count(photos: int) -> None:
     if not 0 < photos <= MAX_PHOTOS:
         raise InputError(f"A query needs 1 to {MAX_PHOTOS} photos, and this one has {photos}")
-
-
-def _active_row(catalog: Catalog, method: str) -> ActiveIndex:
-    rows = ActiveIndex.objects.select_related("catalog")
-    row = rows.filter(catalog=catalog, method=method).first()
-    if row is None:
-        presets.configured(catalog, method, {})
-        raise _why_no_index(catalog, method)
-    return row
-
-
-def _why_no_index(catalog: Catalog, method: str) -> InputError:
-    require_views(catalog)
-    busy = catalog.jobs.filter(state__in=ACTIVE).exists()
-    advice = "Wait for its job to end" if busy else "Build it on the catalogue's page"
-    return NoIndexError(f"{catalog.name} has no {method} index yet. {advice}.")
-
-
-def _queue_repair(catalog: Catalog) -> None:
-    if not catalog.jobs.filter(kind="index", state__in=ACTIVE).exists():
-        jobs.send(jobs.create_index_update(catalog))
 
 
 def _features(extractor: Extractor, photos: Sequence[Photo]) -> list[Arrays]:
@@ -148,16 +134,3 @@ def _features(extractor: Extractor, photos: Sequence[Photo]) -> list[Arrays]:
     with _guard:
         _recent.update({(extractor.key, digest): one for digest, one in fresh.items()})
     return [known[photo.digest] or fresh[photo.digest] for photo in photos]
-
-
-def _results(hits: list[Hit]) -> list[Result]:
-    products = Product.objects.prefetch_related("views").in_bulk([hit.product for hit in hits])
-    return [
-        Result(hit, product, _best_first(views, hit.best_view))
-        for hit in hits
-        if (product := products.get(hit.product)) and (views := list(product.views.all()))
-    ]
-
-
-def _best_first(views: list[View], best: int) -> list[View]:
-    return sorted(views, key=lambda view: view.pk != best)

@@ -6,12 +6,13 @@ from mvweb.services.errors import NotFoundError
 from search.errors import InputError
 
 
-def create(name: str) -> str:
+def create(name: str, is_editor: bool = False) -> str:
     """The token itself, which cannot be shown again."""
     name, token = name.strip(), f"mvw_{secrets.token_urlsafe(32)}"
     if not 0 < len(name) <= 100:
         raise InputError("A token's name needs 1 to 100 characters")
-    if not ApiToken.objects.get_or_create(name=name, defaults={"digest": _digest(token)})[1]:
+    fields = {"digest": _digest(token), "is_editor": is_editor}
+    if not ApiToken.objects.get_or_create(name=name, defaults=fields)[1]:
         raise InputError(f"A token named {name!r} exists; revoke it or choose another name")
     return token
 

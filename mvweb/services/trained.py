@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings as django_settings
-from django.core.files.storage import default_storage
 from django.db import transaction
 
 from mvweb.models import ActiveIndex, Catalog, Job, TrainedModel
-from mvweb.services import files, index_files, jobs
+from mvweb.services import files, garbage, index_files, jobs
 from mvweb.services.errors import NotFoundError
 from search.convnet.checkpoint import CONFIG, KERAS_WEIGHTS
 from search.errors import InputError
@@ -66,7 +65,7 @@ def as_zip(model: TrainedModel) -> io.BytesIO:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name in (CONFIG, KERAS_WEIGHTS):
-            archive.write(default_storage.path(f"{model.folder}/{name}"), f"{model.name}/{name}")
+            archive.write(files.local(f"{model.folder}/{name}"), f"{model.name}/{name}")
     buffer.seek(0)
     return buffer
 
@@ -85,5 +84,5 @@ def discard(model: TrainedModel) -> None:
     """Its files, and its indexes in every catalogue."""
     for row in ActiveIndex.objects.filter(method=model.method):
         index_files.delete(row)
-    files.delete_folder(model.folder)
+    garbage.discard([model.folder])
     shutil.rmtree(work_folder(model), ignore_errors=True)

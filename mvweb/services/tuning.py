@@ -5,6 +5,7 @@ from typing import Any
 from evaluation.statistics import interval
 from mvweb.models import ActiveIndex
 from mvweb.services import catalogs, index_files
+from mvweb.services.errors import NoIndexError
 from search.auto.method import chosen_setting
 
 REPORTED = ("setting", "right", "is_real", "confused")
@@ -13,10 +14,12 @@ REPORTED = ("setting", "right", "is_real", "confused")
 def report(row: ActiveIndex) -> dict[str, Any] | None:
     try:
         fitted = index_files.load({name: row.fitted[name] for name in REPORTED})
-    except (OSError, ValueError, EOFError):
+    except NoIndexError:
         return None  # The next search notices, and has it rebuilt.
     right, pairs = fitted["right"], fitted["confused"].tolist()
-    products = catalogs.with_covers(row.catalog.products.all()).in_bulk(fitted["confused"].ravel())
+    products = catalogs.with_covers(row.catalog.products.all()).in_bulk(
+        [pk for p in pairs for pk in p]
+    )
     fusion, patch_weight = chosen_setting(fitted)
     return {
         "fusion": fusion,

@@ -1,5 +1,7 @@
 from typing import Any
 
+from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
@@ -7,6 +9,7 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
 from mvweb.services import accounts
 from mvweb.services.locks import lock
@@ -27,6 +30,32 @@ def set_up(request: HttpRequest, code: str) -> HttpResponse:
         form: UserCreationForm[User] = UserCreationForm(request.POST or None)
         if form.is_valid():
             form.instance.is_superuser = form.instance.is_staff = True
-            login(request, form.save())
+            login(request, form.save(), settings.AUTHENTICATION_BACKENDS[-1])
             return redirect("search")
     return render(request, "accounts/setup.html", {"form": form})
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    form: UserCreationForm[User] = UserCreationForm(request.POST or None)
+    form.fields["username"].widget.attrs.pop("autofocus")
+    if form.is_valid():
+        form.instance.is_staff = request.POST.get("role") == "editor"
+        messages.success(request, f"Created the account {form.save().username}.")
+        return redirect("accounts")
+    context = {"form": form, "accounts": User.objects.order_by("username")}
+    return render(request, "accounts/page.html", context)
+
+
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    """Never one's own, so that an editor always remains."""
+    User.objects.filter(pk=pk).exclude(username=request.user.get_username()).delete()
+    return redirect("accounts")
+
+
+def locked_out(request: HttpRequest, *_: object) -> HttpResponse:
+    seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
+    error = f"Too many wrong passwords. Try again in {seconds // 60} minutes."
+    response = render(request, "refused.html", {"error": error}, status=429)
+    response.headers["Retry-After"] = str(seconds)
+    return response

@@ -1,32 +1,30 @@
 from django.contrib import messages
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
-from mvweb.services import catalogs, indexing, jobs, presets, tuning
+from mvweb.services import catalogs, facets, indexing, jobs, presets, tuning
 from mvweb.web.shortcuts import page_of, showing_mistakes
 from search.methods import DEFAULT_METHOD
 
 
 def overview(request: HttpRequest) -> HttpResponse:
-    return render(request, "catalogs/overview.html", {"catalogs": catalogs.with_counts()})
+    return render(
+        request, "catalogs/overview.html", {"catalogs": Catalog.objects.prefetch_related("indexes")}
+    )
 
 
 def detail(request: HttpRequest, name: str) -> HttpResponse:
     catalog = get_object_or_404(Catalog, name=name)
-    products = catalog.products.order_by("key")
-    for word in request.GET.get("q", "").split():
-        products = products.filter(
-            Q(key__icontains=word) | Q(name__icontains=word) | Q(category__icontains=word)
-        )
+    words = request.GET.get("q", "")
+    products = catalogs.with_covers(facets.matching(catalog, [("words", words)]).order_by("key"))
     indexes = {index.method: index for index in catalog.indexes.all()}
     context = {
         "catalog": catalog,
-        "page": page_of(request, catalogs.with_covers(products)),
-        "view_count": catalogs.views_of(catalog).count(),
+        "page": page_of(request, products, count=None if words else catalog.product_count),
+        "waiting": catalog.feedback.count(),
         "indexes": [
             (method, indexes.get(method))
             for method in dict.fromkeys([*presets.available(catalog), *indexes])

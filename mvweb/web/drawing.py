@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from mvweb.services.searching import Result
+from mvweb.services.arranging import Result
 from search.arrays import Array
 from search.images import Photo, shrink, to_jpeg
 
@@ -25,7 +25,7 @@ def circles(centres: Array, radii: Array | float) -> str:
 
 
 def evidence_figures(results: Sequence[Result], photos: Sequence[Photo]) -> dict[str, Any]:
-    """Each photo is inlined once, because query photos are not stored."""
+    """Each photo is inlined once, because most query photos are not stored."""
     figures, results = [], results[:MAX_FIGURES]
     for result in results:
         if (evidence := result.hit.evidence) is None:

@@ -1,8 +1,9 @@
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
-from mvweb.models import Catalog
+from mvweb.models import Catalog, Job
 from mvweb.services import catalogs, jobs, uploads
 from mvweb.web.packing import Packer, packing_uploads
 from search.errors import InputError
@@ -14,13 +15,24 @@ def page(request: HttpRequest, packer: Packer) -> HttpResponse:
     if request.method != "POST":
         context = {"catalogs": Catalog.objects.all(), "max_mb": settings.MVWEB.max_upload_mb}
         return render(request, "catalogs/import.html", context)
-    name = request.POST.get("catalog", "")
     try:
-        label, archive = packer.archive()
-        Archive(archive, label)  # A broken zip is refused before it makes a catalogue.
-        catalog = catalogs.find_or_create(name)
+        with catalogs.receiving(request.POST.get("catalog", "")) as catalog:
+            label, archive = packer.archive()
+            Archive(archive, label)  # A broken zip is refused at once.
+            job = uploads.create_preview(catalog, archive, label, "sync" in request.POST)
     except InputError as error:
         return JsonResponse({"error": str(error)}, status=error.http_status)
-    key, title = uploads.save(catalog, archive), f"Import {label} into {catalog.name}"
-    job = jobs.send(jobs.create("ingest", title, catalog, archive=key, label=label))
-    return JsonResponse({"next": job.get_absolute_url()})
+    return JsonResponse({"next": jobs.send(job).get_absolute_url()})
+
+
+@require_POST
+def decide(request: HttpRequest, pk: int) -> HttpResponse:
+    """What to do after a preview."""
+    preview, choice = get_object_or_404(Job, pk=pk, kind="preview"), request.POST.get("choice")
+    if choice == "discard":
+        uploads.discard_preview(preview)
+        return redirect("import")
+    if preview.state != Job.State.DONE:
+        return redirect(preview)
+    grouping = choice if choice in {"suffix", "file"} else None
+    return redirect(jobs.send(uploads.follow_preview(preview, grouping)))

@@ -1,8 +1,17 @@
 from collections.abc import Callable
+from typing import TypeVar
 
+from django.core.exceptions import PermissionDenied
+from django.db import DataError
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+
+from mvweb.services.errors import as_refusal
+from search.errors import InputError
 
 Handler = Callable[[HttpRequest], HttpResponse]
+View = TypeVar("View", bound=Callable[..., object])
 
 POLICY = "default-src 'self'; img-src 'self' blob: data:; style-src 'self' 'unsafe-inline'"
 
@@ -16,3 +25,30 @@ def same_origin_only(respond: Handler) -> Handler:
         return response
 
     return middleware
+
+
+def for_every_role(view: View) -> View:
+    view.for_every_role = True  # type: ignore[attr-defined]
+    return view
+
+
+class Roles(MiddlewareMixin):
+    """A page is for editors unless it says otherwise."""
+
+    def process_view(self, request: HttpRequest, view: View, *_: object) -> None:
+        is_open = getattr(view, "for_every_role", not getattr(view, "login_required", True))
+        if not (is_open or request.user.is_staff):
+            raise PermissionDenied
+
+
+class Refusals(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, InputError | DataError):
+            return None
+        refusal = as_refusal(error)
+        return render(request, "refused.html", {"error": refusal}, status=refusal.http_status)
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if response.status_code in {409, 503}:
+            response.headers.setdefault("Retry-After", "2")
+        return response

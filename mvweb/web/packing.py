@@ -45,10 +45,10 @@ class Packer(FileUploadHandler):
         names = self._zip.namelist()
         self.close()
         if not names:
-            raise InputError("Choose a zip or a folder")
+            raise InputError("Choose a file or a folder")
         if len(names) == 1 and names[0].lower().endswith(".zip"):
             return names[0], zipfile.ZipFile(self._file).open(names[0])
-        return "the uploaded folder", self._file
+        return names[0] if len(names) == 1 else "the uploaded folder", self._file
 
 
 def packing_uploads(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

@@ -3,8 +3,10 @@ from django.views.decorators.cache import cache_control
 
 from mvweb.services import pictures
 from mvweb.services.errors import NotFoundError
+from mvweb.web.middleware import for_every_role
 
 
+@for_every_role
 @cache_control(private=True, max_age=7 * 24 * 3600, immutable=True)
 def picture(request: HttpRequest, picture: str, size: str) -> HttpResponse:
     try:

@@ -6,10 +6,13 @@ from django.views.decorators.http import require_POST
 from mvweb.models import Catalog, Product, View
 from mvweb.services import catalogs, importing, jobs
 from mvweb.services.pictures import STORE
+from mvweb.services.products import Details
 from mvweb.web import drawing
+from mvweb.web.middleware import for_every_role
 from mvweb.web.shortcuts import showing_mistakes
 
 
+@for_every_role
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     product = get_object_or_404(Product.objects.select_related("catalog"), pk=pk)
     return render(request, "products/detail.html", {"product": product})
@@ -41,7 +44,7 @@ def add(request: HttpRequest, name: str) -> HttpResponse:
         )
         with showing_mistakes(request):
             uploads = request.FILES.getlist("pictures")
-            report = importing.import_product(catalog, key, uploads, title, category)
+            report = importing.import_product(catalog, key, uploads, Details(title, category, {}))
             jobs.send(jobs.create_index_update(catalog))
             messages.success(request, f"Pictures added: {report.new_views}.")
             for cause in report.left_out:

@@ -10,8 +10,13 @@ from django.http import HttpRequest
 from search.errors import InputError
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = 48) -> Page[Any]:
-    return Paginator(rows, size).get_page(request.GET.get("page"))
+def page_of(
+    request: HttpRequest, rows: QuerySet[Any], size: int = 48, count: int | None = None
+) -> Page[Any]:
+    paginator = Paginator(rows, size)
+    if count is not None:
+        paginator.count = count
+    return paginator.get_page(request.GET.get("page"))
 
 
 @contextmanager

@@ -18,6 +18,12 @@ def picture_url(picture: str, size: str = "small") -> str:
 
 
 @register.filter
+def pairs(attributes: dict[str, str]) -> list[tuple[str, str]]:
+    """In a template, an attribute named `items` would hide the dictionary's method."""
+    return list(attributes.items())
+
+
+@register.filter
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(1, round(seconds))} s"

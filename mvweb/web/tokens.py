@@ -14,7 +14,9 @@ def page(request: HttpRequest) -> HttpResponse:
     created = None
     if request.method == "POST":
         with showing_mistakes(request):
-            created = tokens.create(request.POST.get("name", ""))
+            created = tokens.create(
+                request.POST.get("name", ""), request.POST.get("role") == "editor"
+            )
     context = {"tokens": ApiToken.objects.all(), "created": created}
     return render(request, "tokens/page.html", context)
 

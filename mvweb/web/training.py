@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, TrainedModel
-from mvweb.services import catalogs, jobs, trained
+from mvweb.services import jobs, trained
 from mvweb.web.shortcuts import showing_mistakes
 from search.training.recipes import RECIPES
 
@@ -36,7 +36,7 @@ def page(request: HttpRequest) -> HttpResponse:
                     catalog, kind, settings, form.get("init", ""), form.get("name", "")
                 )
                 return redirect(jobs.send(job))
-            recipe, views = RECIPES[kind].changed(settings), catalogs.views_of(catalog).count()
+            recipe, views = RECIPES[kind].changed(settings), catalog.view_count
             context |= {
                 "recipe": recipe,
                 "epochs": recipe.epoch_count(views, False, bool(form.get("init"))),

@@ -1,3 +1,4 @@
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -33,7 +34,7 @@ class Auto(Embedding):
 
     fusion: Fusion | None = None
     patch_weight: float | None = Field(default=None, ge=0)
-    false_match_rate: float = Field(default=0.1, gt=0, lt=1)
+    false_match_rate: float = Field(default=0.05, gt=0, lt=1)
     synthetic_views: int = Field(default=192, ge=0, le=5000)
     real_weight: float = Field(default=1.0, ge=0)
     inner_weight: float = Field(default=0.6, ge=0)
@@ -69,7 +70,9 @@ class Auto(Embedding):
             }
             for name, rows in part.items():
                 if name not in segment:
-                    segment[name] = np.empty((len(corpus.views), *rows.shape[1:]), rows.dtype)
+                    with tempfile.TemporaryFile() as file:  # 100,000 views take 2.8 GB.
+                        shape = (len(corpus.views), *rows.shape[1:])
+                        segment[name] = np.memmap(file, rows.dtype, "w+", shape=shape)
                 segment[name][done : done + len(rows)] = rows
             done += len(pictures)
             corpus.progress.advance(len(pictures))

@@ -3,6 +3,8 @@
 This runs as a process of its own, so that a process that searches never holds TensorFlow.
 """
 
+import contextlib
+import io
 import platform
 import sys
 import tempfile
@@ -27,7 +29,9 @@ def export(model: keras.Model, target: Path) -> None:
             graph = quantised(graph) or graph
         # The remaining dense layers get 8-bit weights, and quantise their input as it comes.
         spared = nncf.IgnoredScope(types=["Convolution"], validate=False)
-        compressed = nncf.compress_weights(graph, ignored_scope=spared)
+        nncf.disable_logging()
+        with contextlib.redirect_stdout(io.StringIO()):  # It draws a progress bar there.
+            compressed = nncf.compress_weights(graph, ignored_scope=spared)
         openvino.save_model(compressed, small, compress_to_fp16=False)
         # The .xml file marks a finished export, so it moves last.
         small.with_suffix(".bin").replace(target.with_suffix(".bin"))

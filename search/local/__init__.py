@@ -2,6 +2,5 @@
 
 import cv2
 
-cv2.setNumThreads(
-    0
-)  # Whole images run side by side, which scales better than OpenCV's own threads.
+# Whole images run side by side, which scales better than OpenCV's own threads.
+cv2.setNumThreads(0)

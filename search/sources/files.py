@@ -12,7 +12,9 @@ from typing import IO, Protocol
 from search.errors import InputError
 from search.images import Photo
 
-JUNK = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
+JUNK = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "lost+found"}
+# Pictures hardly compress, and tables about tenfold.
+MAX_EXPANSION, ALWAYS_ALLOWED_BYTES = 100, 500_000_000
 
 
 class Files(Protocol):
@@ -20,6 +22,8 @@ class Files(Protocol):
 
     def names(self) -> list[str]:
         """Sorted paths with forward slashes, less the files that systems leave behind."""
+
+    def has(self, name: str) -> bool: ...
 
     def open(self, name: str) -> IO[bytes]: ...
 
@@ -31,8 +35,16 @@ class Folder:
         self.root, self.label = root, str(root)
 
     def names(self) -> list[str]:
-        paths = (path for path in self.root.rglob("*") if path.is_file())
+        def refuse(error: OSError) -> None:  # Skipping it would make a sync remove its products.
+            if not _is_junk(Path(error.filename).name):
+                raise InputError(f"{error.filename}: {error.strerror}")
+
+        walked = os.walk(self.root, onerror=refuse, followlinks=True)
+        paths = (Path(folder, name) for folder, _, names in walked for name in names)
         return _without_junk([path.relative_to(self.root).as_posix() for path in paths])
+
+    def has(self, name: str) -> bool:
+        return os.path.isfile(self.root / name)  # noqa: PTH113 (it takes any text as a name)
 
     def open(self, name: str) -> IO[bytes]:
         return (self.root / name).open("rb")
@@ -47,6 +59,13 @@ class Archive:
             self._zip = zipfile.ZipFile(file)
         except (zipfile.BadZipFile, UnicodeDecodeError, NotImplementedError) as error:
             raise InputError(f"{label}: not a zip archive, or cut short") from error
+        packed = self._zip.start_dir
+        unpacked = sum(member.file_size for member in self._zip.infolist())
+        if unpacked > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * packed):
+            raise InputError(f"{label}: expands to over {MAX_EXPANSION} times its size")
+        # Python inflates the other kinds without a bound on memory.
+        if {one.compress_type for one in self._zip.infolist()} - {0, zipfile.ZIP_DEFLATED}:
+            raise InputError(f"{label}: uses an unusual compression; zip it with Deflate")
         self._members = {
             _normal(_member_name(member)): member
             for member in self._zip.infolist()
@@ -55,6 +74,9 @@ class Archive:
 
     def names(self) -> list[str]:
         return _without_junk(list(self._members))
+
+    def has(self, name: str) -> bool:
+        return _normal(name) in self._members
 
     def open(self, name: str) -> IO[bytes]:
         member = self._members.get(_normal(name))
@@ -74,6 +96,9 @@ class Stream:
     def names(self) -> list[str]:
         return [self.label]
 
+    def has(self, name: str) -> bool:
+        return name == self.label
+
     def open(self, name: str) -> IO[bytes]:
         return self._file
 
@@ -87,6 +112,9 @@ class File:
     def label(self) -> str:
         """The name as text, whatever bytes the file system holds."""
         return unicodedata.normalize("NFC", os.fsencode(self.name).decode(errors="replace"))
+
+    def exists(self) -> bool:
+        return self.files.has(self.name)
 
     def read(self) -> Photo:
         try:
@@ -117,7 +145,8 @@ def _normal(name: str) -> str:
 
 
 def _without_junk(names: list[str]) -> list[str]:
-    def is_junk(part: str) -> bool:
-        return part.startswith((".", "~$")) or part.lower() in JUNK
+    return sorted(name for name in names if not any(map(_is_junk, PurePosixPath(name).parts)))
 
-    return sorted(name for name in names if not any(map(is_junk, PurePosixPath(name).parts)))
+
+def _is_junk(part: str) -> bool:
+    return part.startswith((".", "~$")) or part.lower() in JUNK

@@ -7,21 +7,26 @@ import unicodedata
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import charset_normalizer
 
 from search.errors import InputError
-from search.sources.files import File
+from search.images import MAX_BYTES
+from search.sources.files import Archive, File
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 HEADER_WITHIN = 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What Excel's three kinds of text export use.
 
 Cells = Iterator[list[str]]
+# Each needed column, and the titles that it may have, in order of preference.
+Columns = Mapping[str, Sequence[str]]
+
+csv.field_size_limit(MAX_BYTES)  # An export's descriptions can hold whole pictures.
 
 
-class MissingColumnsError(InputError):
+class UnknownTableError(InputError):
     pass
 
 
@@ -35,25 +40,44 @@ class Row:
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
 
+    def first(self, *columns: str) -> str:
+        return next(filter(None, map(self.cells.get, columns)), "")
 
-def read_table(file: File, required: Mapping[str, Sequence[str]]) -> list[Row]:
-    """Rows keyed by lower-case column name.
 
-    `required` maps each needed column to the titles that it may have, in order of preference. The
-    header is the first row that has them all, which also settles the separator.
+def read_table(file: File, required: Columns) -> list[Row]:
+    return find_table(file, [required])[1]
+
+
+def find_table(file: File, layouts: Sequence[Columns]) -> tuple[int, list[Row]]:
+    """Which of the layouts it has, and its rows keyed by lower-case column name.
+
+    The header is the first row with all of a layout's columns, which also settles the separator.
     """
-    try:
-        for table in _readings(file):
-            for number, header in enumerate(islice(table, HEADER_WITHIN), 1):
+    for table in _readings(file):
+        for number, header in enumerate(islice(table, HEADER_WITHIN), 1):
+            for at, required in enumerate(layouts):
                 if columns := _columns(file, header, required):
-                    return [
-                        _row(f"{file.name}, row {at}", columns, cells)
-                        for at, cells in enumerate(table, number + 1)
-                        if any(cell.strip() for cell in cells) and cells != header
-                    ]
-    except csv.Error as error:
-        raise InputError(f"{file.name}: not a readable table ({error})") from error
-    raise MissingColumnsError(f"{file.name}: no header row with the columns {', '.join(required)}")
+                    return at, _rows(file, columns, table, number + 1, header)
+    raise UnknownTableError(f"{file.name}: no header row with the columns {', '.join(layouts[0])}")
+
+
+def headerless_rows(
+    file: File, columns: list[str], key: str, pattern: re.Pattern[str]
+) -> list[Row]:
+    """From the first row whose `key` cell fits the pattern. Empty if there is none."""
+    for table in _readings(file):
+        for number, cells in enumerate(islice(table, HEADER_WITHIN), 1):
+            if pattern.fullmatch(_row("", columns, cells)[key]):
+                return _rows(file, columns, chain([cells], table), number, [])
+    return []
+
+
+def _rows(file: File, columns: list[str], table: Cells, start: int, header: list[str]) -> list[Row]:
+    return [
+        _row(f"{file.name}, row {at}", columns, cells)
+        for at, cells in enumerate(table, start)
+        if any(cell.strip() for cell in cells) and cells != header
+    ]
 
 
 def _readings(file: File) -> Iterator[Cells]:
@@ -63,7 +87,7 @@ def _readings(file: File) -> Iterator[Cells]:
         return
     text = charset_normalizer.from_bytes(data, threshold=1, cp_isolation=ENCODINGS).best()
     if text is None:
-        raise InputError(f"{file.name}: not a text file; save it as CSV in UTF-8")
+        raise UnknownTableError(f"{file.name}: not a text file; save it as CSV in UTF-8")
     for separator in ",;\t|":
         lines = io.StringIO(str(text), newline="")
         yield csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -72,6 +96,8 @@ def _readings(file: File) -> Iterator[Cells]:
 def _sheets(name: str, data: bytes) -> Iterator[Cells]:
     import openpyxl
 
+    if zipfile.is_zipfile(io.BytesIO(data)):
+        Archive(io.BytesIO(data), name)  # Refuses one that expands too far.
     try:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError, OSError) as error:
@@ -87,20 +113,28 @@ def _shown(value: object, number_format: str | None) -> str:
     return "" if value is None else str(value)
 
 
-def _columns(file: File, header: list[str], required: Mapping[str, Sequence[str]]) -> list[str]:
+def _columns(file: File, header: list[str], required: Columns) -> list[str]:
     columns = [title.strip().lower() for title in header]
     for name, titles in required.items():
         found = [title for title in titles if title in columns]
         if not found:
             return []
         columns = [name if column == found[0] else column for column in columns]
-    if twice := [column for column in columns if column and columns.count(column) > 1]:
+    if twice := [one for one in (*required, "name", "category") if columns.count(one) > 1]:
         raise InputError(f"{file.name}: the header has the column {twice[0]!r} twice")
     return columns
 
 
 def _row(place: str, columns: list[str], cells: list[str]) -> Row:
+    # An open quote takes in the file's last line break, or leaves the row short.
+    last = cells[-1] if cells else ""
+    is_open = last.endswith("\n") or ("\n" in last and len(cells) < len(columns))
     cells = [unicodedata.normalize("NFC", cell.replace("\0", "").strip()) for cell in cells]
     fault = "more cells than the header has columns" if any(cells[len(columns) :]) else ""
-    named = {column: cell for column, cell in zip(columns, cells, strict=False) if column and cell}
+    if is_open:
+        fault = "a quotation mark is not closed, and hides the rows below it"
+    named: dict[str, str] = {}
+    for column, cell in zip(columns, cells, strict=False):
+        if column and cell:
+            named[column] = f"{named[column]}, {cell}" if column in named else cell
     return Row(place, named, fault)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 ROWS_PER_WRITE = 256  # Lite serves one call at a time, so a search waits behind one such write.
+FLAT = {"index_type": "FLAT"}
+HNSW = {"index_type": "HNSW", "params": {"M": 24, "efConstruction": 200}}
 CALL = {"retry_times": 0}  # The client would retry a dead host for minutes; `call` replaces it.
 
 
@@ -29,6 +31,8 @@ class Milvus:
         self._client: MilvusClient | None = None
         self._connecting = threading.Lock()
         self.loaded: set[str] = set()
+        # Lite's approximate indexes gain little, and a server's are what make it scale.
+        self.is_server = str(location).startswith(("http://", "https://"))
 
     def call(self, action: Callable[["MilvusClient"], Result]) -> Result:
         """Every action is safe to repeat."""
@@ -72,18 +76,17 @@ class MilvusStore:
         for start in range(0, len(ids), ROWS_PER_WRITE):
             part = slice(start, start + ROWS_PER_WRITE)
             self._write(ids[part], vectors[part])
-        # Rows that are not flushed are searched some 30 times more slowly.
-        self._milvus.call(lambda client: client.flush(self._name, **CALL))
+        # Lite searches rows that are not flushed 30 times more slowly. A server rations flushes.
+        if not self._milvus.is_server:
+            self._milvus.call(lambda client: client.flush(self._name, **CALL))
 
     def nearest(self, queries: Array, limit: int) -> list[Array]:
         if self._unchecked_rows and self.count() < self._unchecked_rows:
             raise StoreError(f"The collection {self._name} has lost rows")
         self._unchecked_rows = 0
-        answers = self._read(
-            lambda client: client.search(
-                self._name, queries.tolist(), limit=limit, output_fields=["id"], **CALL
-            )
-        )
+        effort = {"params": {"ef": min(2 * limit + 64, 2**15)}} if self._milvus.is_server else {}
+        options = {"limit": limit, "output_fields": ["id"], "search_params": effort, **CALL}
+        answers = self._read(lambda client: client.search(self._name, queries.tolist(), **options))
         return [np.array(hits.ids, np.int64) for hits in answers]
 
     def count(self) -> int:
@@ -119,7 +122,7 @@ class MilvusStore:
         schema.add_field("id", DataType.INT64, is_primary=True)
         schema.add_field("vector", DataType.FLOAT_VECTOR, dim=width)
         index = client.prepare_index_params()
-        index.add_index("vector", index_type="FLAT", metric_type="IP")
+        index.add_index("vector", metric_type="IP", **(HNSW if self._milvus.is_server else FLAT))
         client.create_collection(
             self._name, schema=schema, index_params=index, consistency_level="Strong", **CALL
         )

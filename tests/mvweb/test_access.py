@@ -6,9 +6,18 @@ from django.core.exceptions import ImproperlyConfigured
 from django.urls import URLResolver, get_resolver
 
 from mvweb.environment import read_environment
-from mvweb.services import accounts
+from mvweb.services import accounts, tokens
 
-PUBLIC = {"/accounts/login/", "/accounts/setup/1/"}
+PUBLIC = {"/accounts/login/", "/accounts/setup/1/", "/health", "/ready"}
+SEARCH_PAGES = {
+    *("/", "/accounts/logout/", "/search/", "/search/confirm/", "/products/1/"),
+    f"/pictures/{'0' * 64}/small.jpg",
+}
+SEARCH_OPERATIONS = {
+    *("get /catalogs", "get /pictures/1", "post /catalogs/1/search", "post /catalogs/1/feedback"),
+    *("get /catalogs/1/products", "get /catalogs/1/products/1"),
+}
+METHODS = ("get", "post", "put", "patch", "delete")
 
 
 def every_path(patterns=None, prefix="/"):
@@ -26,12 +35,39 @@ def test_every_address_needs_a_login_or_a_token(client, db):
     paths = set(every_path()) - PUBLIC
     assert len(paths) > 20
     for path in paths:
-        for method in ("get", "post", "put", "delete"):
+        for method in METHODS:
             reply = getattr(client, method)(path)
-            if path.startswith("/api/") and reply.status_code != 302:
+            if path.startswith(("/api/", "/metrics")) and reply.status_code != 302:
                 assert reply.status_code in {401, 404, 405}, path
             else:
                 assert reply.url.startswith("/accounts/login/"), path
+
+
+def test_the_search_role_reaches_only_search(client, db):
+    user, pages, operations = User.objects.create_user("counter"), set(), set()
+    headers = {"Authorization": f"Bearer {tokens.create('till')}"}
+    for path in set(every_path()) - PUBLIC - {"/metrics", "/api/v1/"}:
+        for method in METHODS:
+            client.force_login(user)
+            if getattr(client, method)(path, headers=headers).status_code not in {403, 405}:
+                pages.add(path)
+                operations.add(f"{method} {path.removeprefix('/api/v1')}" * ("/api/" in path))
+    assert {path for path in pages if "/api/" not in path} == SEARCH_PAGES
+    assert {one for one in operations if one and not one.endswith(("docs", ".json"))} == (
+        SEARCH_OPERATIONS
+    )
+
+
+def test_an_editor_creates_accounts_and_guessing_a_password_is_stopped(admin_client, client):
+    form = {"username": "till", "password1": "lime-and-kiwi", "password2": "lime-and-kiwi"}
+    admin_client.post("/accounts/", form | {"role": "search"})
+    assert not User.objects.get(username="till").is_staff
+    login = {"username": "till", "password": "lime-and-kiwi"}
+    assert client.post("/accounts/login/", login).status_code == 302
+    for _ in range(10):
+        client.post("/accounts/login/", login | {"password": "guess"})
+    reply = client.post("/accounts/login/", login)
+    assert (reply.status_code, reply["Retry-After"]) == (429, "600")
 
 
 def test_the_setup_link_works_once(client, db):

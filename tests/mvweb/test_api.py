@@ -1,18 +1,19 @@
 import json
+import threading
 
 import pytest
 from django.test import Client
 
-from mvweb.services import tokens
+from mvweb.services import searching, tokens
 from search.images import Photo
-from tests.helpers import query, saved, uploads
+from tests.helpers import photo, query, saved, uploads
 
 SEARCH = "/api/v1/catalogs/shop/search"
 
 
 @pytest.fixture
 def api(catalog):
-    headers = {"Authorization": f"Bearer {tokens.create('test')}"}
+    headers = {"Authorization": f"Bearer {tokens.create('test', is_editor=True)}"}
     return Client(enforce_csrf_checks=True, headers=headers)
 
 
@@ -44,6 +45,9 @@ def test_a_revoked_token_stops_working(api):
         (SEARCH, [Photo("a.jpg", b"")], {}, 400, "a.jpg: the file is empty"),
         (SEARCH, query(1, 1) * 17, {}, 400, "1 to 16 photos"),
         (SEARCH, query(1, 1), {"top": "many"}, 400, "top"),
+        (SEARCH, query(1, 1), {"crop": "0,0,2,1"}, 400, "between 0 and 1"),
+        (SEARCH, query(1, 2), {"crop": "0,0,1,1"}, 400, "one crop for each photo"),
+        (SEARCH, query(1, 1), {"where": "red"}, 400, "not KEY=VALUE"),
         (SEARCH, query(1, 1), {"fussion": "lf-min"}, 400, "Unknown option 'fussion'"),
         (SEARCH, query(1, 1), {"method": "siglip2"}, 409, "no siglip2 index"),
         ("/api/v1/catalogs/nope/search", query(1, 1), {}, 404, "No catalogue"),
@@ -53,3 +57,48 @@ def test_bad_requests_name_their_cause(api, path, photos, fields, status, cause)
     reply = api.post(path, {"photos": uploads(photos), **fields})
     assert reply.status_code == status
     assert cause in reply.json()["detail"]
+
+
+def test_a_products_life(api, work):
+    def best(**fields):
+        answer = api.post(
+            SEARCH, {"photos": uploads(query(40, 2)), "crop": ["", "0,0,1,.9"], **fields}
+        )
+        return [one["product"] for one in answer.json()["results"][:1]]
+
+    products = "/api/v1/catalogs/shop/products"
+    new = {"product": "a/b", "attributes": '{"Size": "M6"}', "name": "Bolt"}
+    job = api.post(products, new | {"pictures": uploads([photo(40), photo(40, 1)])}).json()["job"]
+    work()
+    assert api.get(f"/api/v1/jobs/{job}").json()["state"] == "done"
+    assert api.get("/api/v1/jobs").json()[0]["catalog"] == "shop"
+    assert best() == best(where="size=m6") == ["a/b"]
+
+    changed = api.patch(
+        f"{products}/a/b", {"attributes": {"size": "M8"}}, "application/json"
+    ).json()
+    assert (changed["name"], best(where="size=m6")) == ("Bolt", [])
+    assert api.get(products, {"where": "size=M8"}).json() == [changed]
+    api.delete(f"/api/v1/catalogs/shop/pictures/{changed['pictures'][0]}?product=a/b")
+    assert api.get(f"{products}/a/b").json()["pictures"] == changed["pictures"][1:]
+    api.delete(f"{products}/a/b")
+    assert best() != ["a/b"]
+
+
+def test_feedback_joins_the_queue(api, catalog):
+    told = {"photos": uploads(query(3)), "product": "p3"}
+    assert api.post("/api/v1/catalogs/shop/feedback", told).status_code == 204
+    assert catalog.feedback.get().product.key == "p3"
+
+
+def test_overload_is_refused_with_a_time_to_retry(api, monkeypatch):
+    monkeypatch.setattr(searching, "_admitted", threading.Semaphore(0))
+    reply = api.post(SEARCH, {"photos": uploads(query(1))})
+    assert (reply.status_code, reply["Retry-After"]) == (503, "2")
+
+
+def test_metrics_and_request_ids(api):
+    assert api.get("/ready", headers={"X-Request-ID": "abc"})["X-Request-ID"] == "abc"
+    metrics = api.get("/metrics").text
+    assert 'mvweb_request_seconds_count{route="ready",status="200"}' in metrics
+    assert 'mvweb_views{catalog="shop"} 24' in metrics

@@ -1,10 +1,13 @@
+import errno
+import os
 from pathlib import Path
 
 import pytest
 from django.core.files.storage import default_storage
 
-from mvweb.services import catalogs, index_files, searching
+from mvweb.services import catalogs, garbage, index_files, indexing, jobs, searching
 from mvweb.services.errors import NoIndexError
+from mvweb.services.pictures import STORE
 from search.convnet.encoder import Encoder
 from search.fusion import Fusion
 from tests.helpers import photo, query, shop, write
@@ -46,17 +49,41 @@ def test_a_removed_product_is_gone_before_any_job_runs(catalog):
 
 
 def test_lost_vectors_give_the_same_answers_and_are_written_again(catalog, work):
-    before, store = (
-        found(catalog, 4, **THROUGH_MILVUS),
-        index_files.store(catalog.indexes.get(), "means"),
-    )
-    store.drop()
+    before, row = found(catalog, 4, **THROUGH_MILVUS), catalog.indexes.get()
+    stores = [index_files.store(row, kind) for kind in ("means", "views")]
+    for store in stores:
+        store.drop()
     assert found(catalog, 4, **THROUGH_MILVUS) == before
     work()
-    assert store.count() == 12
+    assert [store.count() for store in stores] == [12, 24]
 
 
-def test_a_damaged_index_file_is_rebuilt(catalog, work):
+def test_a_full_disk_fails_the_job_and_a_retry_finishes_it(catalog, work, monkeypatch):
+    def full(handle):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    job = indexing.create_job(catalog, "siglip2")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        work()
+    job.refresh_from_db()
+    assert (job.state, "No space left" in job.error) == ("failed", True)
+    jobs.retry(job)
+    work()
+    assert found(catalog, 4, method="siglip2")[0] == "p4"
+
+
+def test_files_outlive_their_product_while_a_backup_runs(catalog):
+    picture = catalog.products.get(key="p4").views.first().picture
+    with garbage.paused():
+        catalogs.remove_products(catalog, ["p4"])
+        assert STORE.has(picture)
+    garbage.collect()
+    assert not STORE.has(picture)
+
+
+def test_an_index_file_that_is_cut_short_while_in_use_is_rebuilt(catalog, work):
+    assert found(catalog, 4)[0] == "p4"
     Path(default_storage.path(catalog.indexes.get().segments[0]["vectors"])).write_bytes(b"")
     with pytest.raises(NoIndexError, match="damaged"):
         found(catalog, 4)

@@ -12,6 +12,30 @@ def first_result(client, product):
     return re.search('data-product="(.*?)"', page)[1]
 
 
+def previewed(client, work, form):
+    job = Job.objects.get(pk=client.post("/import/", form).json()["next"].split("/")[2])
+    work()
+    return job
+
+
+def decide(client, work, preview, choice=""):
+    following = client.post(f"/import/{preview.pk}/", {"choice": choice}).url
+    work()
+    return client.get(following).text
+
+
+def test_a_preview_changes_nothing_and_lets_the_user_regroup(admin_client, mvweb, work):
+    files = {f"path:shoe_{n}.jpg": SimpleUploadedFile("a", photo(n).data) for n in (1, 2)}
+    preview = previewed(admin_client, work, {"catalog": "shop", **files})
+    assert (
+        "<dt>shoe</dt><dd>shoe_1.jpg, shoe_2.jpg" in admin_client.get(f"/jobs/{preview.pk}/").text
+    )
+    assert "<b>2</b>new products" in decide(admin_client, work, preview, "file")
+    assert not View.objects.exists()
+    decide(admin_client, work, Job.objects.get(), "discard")
+    assert not Catalog.objects.exists()
+
+
 def test_pages_render_before_there_is_any_data(admin_client):
     for path in ("/search/", "/catalogs/", "/import/", "/jobs/", "/tokens/", "/api/v1/docs"):
         reply = admin_client.get(path)
@@ -21,17 +45,19 @@ def test_pages_render_before_there_is_any_data(admin_client):
 
 def test_a_folder_of_more_than_100_files_is_imported(admin_client, mvweb, work):
     files = {f"path:{p}/1.jpg": SimpleUploadedFile("1.jpg", photo(p % 5).data) for p in range(130)}
-    job = admin_client.post("/import/", {"catalog": "many", **files}).json()["next"]
-    work()
+    page = decide(admin_client, work, previewed(admin_client, work, {"catalog": "many", **files}))
     assert Catalog.objects.get().indexes.get().view_count == 130
-    assert "<b>130</b>new products" in admin_client.get(job).text
+    assert "<b>130</b>new products" in page
 
 
 def test_a_zip_is_imported_and_what_was_left_out_is_shown(admin_client, mvweb, work):
     archive = SimpleUploadedFile("a.zip", zipped(shop(range(3)) | {"c0/p0/bad.jpg": b""}))
-    job = admin_client.post("/import/", {"catalog": "shop", "file": archive}).json()["next"]
-    work()
-    assert "c0/p0/bad.jpg: the file is empty" in admin_client.get(job).text
+    preview = previewed(admin_client, work, {"catalog": "shop", "file": archive})
+    for page in (
+        admin_client.get(f"/jobs/{preview.pk}/").text,
+        decide(admin_client, work, preview),
+    ):
+        assert "c0/p0/bad.jpg: the file is empty" in page
     assert first_result(admin_client, 2) == "p2"
 
 
@@ -65,7 +91,7 @@ def test_products_and_views_are_added_and_removed(admin_client, catalog, work):
 
 def test_pages_make_no_query_per_product(admin_client, catalog, django_assert_max_num_queries):
     for path in ("/catalogs/", "/catalogs/shop/", "/jobs/"):
-        with django_assert_max_num_queries(10):
+        with django_assert_max_num_queries(12):
             assert admin_client.get(path).status_code == 200
 
 

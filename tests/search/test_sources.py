@@ -34,6 +34,14 @@ def from_zip(files):
         (["a/1.jpg", "__MACOSX/a/._1.jpg", "a/.DS_Store", "a/Thumbs.db"], [("a", "")]),
         ([unicodedata.normalize("NFD", "é蜡烛/1.jpg")], [("é蜡烛", "")]),
         (["lamp.jpg", "vase.png"], [("lamp", ""), ("vase", "")]),
+        (["A1-back.jpg", "A1_1.jpg", "A1_2.jpg", "B2_1.jpg"], [*[("A1", "")] * 3, ("B2", "")]),
+        (["all/A_1.jpg", "all/A_2.jpg", "all/B_1.jpg"], [("A", ""), ("A", ""), ("B", "")]),
+        (["B01.MAIN.jpg", "B01.PT01.jpg", "B01.SWCH.jpg"], [("B01", ""), ("B01", "")]),
+        (["M6-20.jpg", "M6-25.jpg"], [("M6-20", ""), ("M6-25", "")]),
+        (
+            ["001.ak47/001_0001.jpg", "001.ak47/RENAME2", "257.clutter/257_0001.jpg"],
+            [("001_0001", "001.ak47")],
+        ),
     ],
 )
 def test_folders_and_zips_group_alike(tmp_path, names, expected):
@@ -100,9 +108,10 @@ def test_a_manifest_in_an_archive_cannot_read_outside_it(tmp_path):
         ("a.csv", "product,image,image\nx,y,z", "'image' twice"),
         ("a.zip", zipped({"a/1.jpg": "x"})[:-30], "cut short"),
         ("a.zip", zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "several manifests"),
+        ("a.xml", "<rss><item>", "not readable XML"),
         ("a.xlsx", "text", "not a readable xlsx"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_unusable_sources_are_explained(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=cause):

@@ -17,9 +17,13 @@ VECTORS = unit(np.random.default_rng(0).normal(size=(700, 16))).astype(np.float3
 IDS = np.arange(700) * 3
 
 
-@pytest.fixture(scope="module")
-def milvus(tmp_path_factory):
-    return Milvus(os.environ.get("MVWEB_TEST_MILVUS_URI") or tmp_path_factory.mktemp("a") / "lite")
+@pytest.fixture(scope="module", params=["flat", "approximate"])
+def milvus(request, tmp_path_factory):
+    milvus = Milvus(
+        os.environ.get("MVWEB_TEST_MILVUS_URI") or tmp_path_factory.mktemp("a") / "lite"
+    )
+    milvus.is_server |= request.param == "approximate"
+    return milvus
 
 
 @pytest.fixture
@@ -36,7 +40,8 @@ def test_milvus_answers_like_exact_search_also_after_rows_are_replaced(milvus, n
         store.upsert(IDS, VECTORS)
         store.upsert(IDS[:50], -VECTORS[:50])
         assert store.count() == 700
-    np.testing.assert_array_equal(*(store.nearest(VECTORS[:3], 40) for store in stores))
+    ours, exact = (np.array(store.nearest(VECTORS[:3], 40)) for store in stores)
+    assert np.isin(ours, exact).mean() > 0.95 if milvus.is_server else (ours == exact).all()
 
 
 def test_a_collection_that_lost_rows_refuses_to_answer(milvus, name):

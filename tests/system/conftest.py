@@ -1,15 +1,13 @@
 """Real processes: the server, its workers, Milvus Lite, Redis and a browser."""
 
-import shutil
-import socket
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
 
 from evaluation.speed.installation import Installation
-from tests.helpers import wait_until
+from tests.system.cluster import Cluster
+from tests.system.services import Services, program
 
 PHONE = {"width": 390, "height": 844}
 
@@ -24,21 +22,17 @@ def sql(installation, statement):
         return db.execute(statement).fetchall()
 
 
-def program(name):
-    path = shutil.which(name)
-    assert path, f"{name} is not installed"
-    return path
+@pytest.fixture(scope="session")
+def services():
+    with Services() as running:
+        yield running
 
 
-@pytest.fixture
-def redis_url(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    options = ["--bind", "127.0.0.1", "--port", str(port), "--dir", tmp_path, "--save", ""]
-    with subprocess.Popen([program("redis-server"), *options], stdout=subprocess.PIPE) as server:
-        wait_until(lambda: b"Ready to accept" in server.stdout.readline())
-        yield f"redis://127.0.0.1:{port}/0"
-        server.terminate()
+@pytest.fixture(params=["embedded", pytest.param("scaled", marks=pytest.mark.real)])
+def cluster(request, installed):
+    is_scaled = request.param == "scaled"
+    with Cluster(installed, request.getfixturevalue("services") if is_scaled else None) as running:
+        yield running
 
 
 @pytest.fixture

@@ -1,12 +1,14 @@
 import io
 
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from evaluation.speed.installation import Installation
 from search import generated
-from tests.helpers import query, saved, shop, write, zipped
+from search.images import to_jpeg
+from tests.helpers import photo, query, saved, shop, wait_until, write, zipped
 from tests.system.conftest import create_first_account, sql
 
 pytestmark = pytest.mark.real
@@ -15,6 +17,7 @@ pytestmark = pytest.mark.real
 def import_and_wait(page, chooser, path):
     page.get_by_role("link", name="Import products").click()
     page.get_by_label(chooser).set_input_files(path)
+    page.get_by_role("button", name="Preview").click()
     page.get_by_role("button", name="Import").click()
     expect(page.locator("[data-state]")).to_have_text("Done", timeout=600_000)
 
@@ -33,7 +36,7 @@ def test_a_newcomer_goes_from_no_account_to_the_right_product(page, data, tmp_pa
 
     with mvweb.serve() as server:
         create_first_account(page, server)
-        import_and_wait(page, "Choose a zip", tmp_path / "shop.zip")
+        import_and_wait(page, "Choose a file", tmp_path / "shop.zip")
         page.get_by_role("link", name="Search this catalogue").click()
         page.set_input_files("#choose", photos[:2])
         expect(page.locator("#results")).to_contain_text("2 photos")
@@ -72,3 +75,68 @@ def test_a_folder_a_large_photo_and_a_bad_file(page, installed, tmp_path):
 
         page.goto(f"{server.url}/api/v1/docs")
         expect(page.get_by_text("/api/v1/catalogs/{catalog}/search")).to_be_visible()
+
+
+def test_an_export_a_crop_a_filter_and_a_confirmation(page, installed, pictures, tmp_path):
+    rows = [f"item-{n},Item {n},Kind {n % 2},{pictures.url}/{n}.jpg" for n in range(8)]
+    pictures.pictures = {f"/{n}.jpg": photo(n) for n in range(8)}
+    pair = np.hstack([generated.snapshot(product, 5) for product in (2, 50)])
+    files = {"export.csv": "\n".join(["Handle,Title,Type,Image Src", *rows])}
+    write(tmp_path, files | {"pair.jpg": to_jpeg(Image.fromarray(pair))})
+    first = page.locator("[data-product]").first
+
+    def crop(left, right):
+        page.get_by_label("Crop this photo").click()
+        frame = page.locator("dialog .frame").bounding_box()
+        page.mouse.move(frame["x"] + left * frame["width"] + 3, frame["y"] + 3)
+        page.mouse.down()
+        page.mouse.move(frame["x"] + right * frame["width"], frame["y"] + frame["height"])
+        page.mouse.up()
+        page.get_by_role("button", name="Use this box").click()
+
+    with installed.changed(MVWEB_PICTURE_HOSTS=pictures.host).serve() as server:
+        create_first_account(page, server)
+        import_and_wait(page, "Choose a file", tmp_path / "export.csv")
+        page.get_by_role("link", name="Search this catalogue").click()
+        page.set_input_files("#choose", tmp_path / "pair.jpg")
+        crop(0, 0.5)
+        expect(first).to_have_attribute("data-product", "item-2")
+        crop(0.5, 1)
+        page.get_by_text("Filter").click()
+        page.get_by_label("Category").fill("Kind 1")
+        page.get_by_label("Category").blur()
+        expect(page.locator("[data-product]")).to_have_count(4)
+
+        last = page.locator("[data-product]").last
+        key = last.get_attribute("data-product")
+        last.get_by_role("button", name="This is the right one").click()
+        page.get_by_role("button", name="Add the photos as its pictures").click()
+        expect(page.get_by_text("The photos are now pictures")).to_be_visible()
+        wait_until(lambda: sql(installed, "SELECT DISTINCT state FROM mvweb_job") == [("done",)])
+        page.set_input_files("#choose", saved(tmp_path, query(50, 1)))
+        expect(first).to_have_attribute("data-product", key)
+
+
+def test_training_is_watched_cancelled_resumed_and_used(page, installed, tmp_path):
+    installed.run("ingest", write(tmp_path / "shop", shop(range(6))), "--catalog=shop")
+    state, epochs = page.locator("[data-state]"), page.locator("[data-epochs]")
+    curve = "(document.querySelector('.js-plotly-plot')?.data[0].y.length ?? 0)"
+
+    with installed.serve() as server:
+        create_first_account(page, server)
+        page.goto(f"{server.url}/jobs/training/")
+        page.get_by_text("Advanced").click()
+        page.get_by_label("Epochs").fill("60")
+        page.get_by_role("button", name="Start training").click()
+        shown = wait_until(lambda: page.evaluate(curve))
+        wait_until(lambda: page.evaluate(curve) > shown)
+        page.get_by_role("button", name="Cancel").click()
+        expect(state).to_have_text("Cancelled")
+        assert int(epochs.text_content()) < 60
+        page.get_by_role("button", name="Resume").click()
+        expect(state).to_have_text("Done", timeout=300_000)
+        expect(page.get_by_text("Resumed after epoch")).to_be_visible()
+        page.get_by_role("link", name="Search with this model").click()
+        page.set_input_files("#choose", saved(tmp_path, query(4)))
+        expect(page.locator("#results")).to_contain_text("Fine-tuned")
+        expect(page.locator("[data-product]").first).to_have_attribute("data-product", "p4")

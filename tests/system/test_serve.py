@@ -51,7 +51,7 @@ def test_a_failed_command_prints_one_line(installed):
 
 def test_a_search_never_imports_tensorflow(installed, tmp_path):
     installed.run("ingest", write(tmp_path / "shop", shop(range(2))), "--catalog", "shop")
-    traced = Installation(installed.home, {**installed.settings, "PYTHONPROFILEIMPORTTIME": "1"})
+    traced = installed.changed(PYTHONPROFILEIMPORTTIME="1")
     photos = saved(tmp_path, query(1))
     imports = traced.start(
         "search", "--catalog=shop", *photos, stderr=subprocess.PIPE
@@ -61,8 +61,9 @@ def test_a_search_never_imports_tensorflow(installed, tmp_path):
 
 
 @pytest.mark.real
-def test_jobs_travel_through_redis(installed, redis_url, tmp_path):
-    mvweb = Installation(installed.home, {**installed.settings, "MVWEB_BROKER_URL": redis_url})
+def test_jobs_travel_through_redis(installed, services, tmp_path):
+    redis_url = services.new_broker()
+    mvweb = installed.changed(MVWEB_BROKER_URL=redis_url)
     source = write(tmp_path / "shop", shop(range(3)))
     mvweb.run("ingest", source, "--catalog", "alone")  # No worker answers, so the command runs it.
     with mvweb.serve() as server:
@@ -83,4 +84,4 @@ def test_accuracy_on_real_photos(data, tmp_path):
     answers = [json.loads(line) for line in output.splitlines()]
     right = [one["query"].startswith(f"{one['results'][0]['product']}-") for one in answers]
     assert len(right) == 81
-    assert sum(right) / 81 > 0.7
+    assert sum(right) / 81 > 0.77

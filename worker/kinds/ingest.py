@@ -1,21 +1,22 @@
 from dataclasses import asdict
 
-from django.core.files.storage import default_storage
+from django.db import transaction
 
 from mvweb.models import Job
-from mvweb.services import importing, indexing, uploads
-from search.sources.catalog import read_files
+from mvweb.services import garbage, indexing, uploads
+from mvweb.services.importing import Import
 from worker.progress import JobProgress
 
 
 def run(job: Job, progress: JobProgress) -> None:
     """Import an uploaded archive, and make it searchable."""
-    key = job.params["archive"]
-    if default_storage.exists(key):  # It is gone if an earlier attempt got past this step.
-        with uploads.opened(key, job.params["label"]) as archive:
-            report = importing.import_listing(job.catalog, read_files(archive), progress)
-        progress.update(result=asdict(report))
-        progress.log(report.summary)
+    if not job.result:  # Else an earlier attempt got past this step.
+        with uploads.listed(job) as listing:
+            sync, is_confirmed = job.params["sync"], job.params["is_confirmed"]
+            report = Import(job.catalog, listing, sync, is_confirmed=is_confirmed).run(progress)
         report.require_pictures()
-        default_storage.delete(key)
+        progress.log(report.summary)
+        with transaction.atomic():
+            progress.update(result=asdict(report))
+            garbage.discard([job.params["archive"]])
     indexing.update_all(job.catalog, progress)

@@ -1,38 +1,52 @@
 import json
 import platform
 import tempfile
+from argparse import SUPPRESS
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
-from evaluation.speed.benchmark import measure
+from evaluation.speed import stages
+from evaluation.speed.benchmark import Benchmark
 from evaluation.speed.installation import Installation
 from evaluation.speed.measurement import Measurement
 from evaluation.speed.ranking import ranking
-from evaluation.speed.stages import avp_stages
 from evaluation.speed.workload import Workload
 from mvweb.management.base import MvwebCommand
 from mvweb.models import SpeedReport
-from mvweb.services import presets
+from mvweb.services import catalogs, filling, presets
+from search.dense import Embedding
 from search.methods import DEFAULT_METHOD
 from search.parallel import CORES
 
+PARTS = ("import", "search", "large", "stages", "ranking")
+
 
 class Command(MvwebCommand):
-    help = "Time import and search in a temporary installation. Run it on a quiet machine."
+    help = "Time the product in a temporary installation. Run it on a quiet machine."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--source", type=Path, help="a catalogue; default: generated pictures")
-        parser.add_argument("--queries", type=Path, metavar="CSV", help="its query set")
-        parser.add_argument(
-            "--baseline", default="", metavar="COMMAND", help="a program to compare"
+        add = parser.add_argument
+        add("--source", type=Path, help="a catalogue; default: generated pictures")
+        add("--queries", type=Path, metavar="CSV", help="its query set")
+        add("--baseline", default="", metavar="COMMAND", help="a program to compare")
+        add(
+            "--part",
+            action="append",
+            choices=PARTS,
+            help="default: all; `large` takes 6 GB of disk",
         )
-        parser.add_argument("--json", action="store_true")
+        add("--json", action="store_true")
+        add("--fill", nargs=2, help=SUPPRESS)  # How it calls itself in the temporary installation.
 
     def handle(self, *, source: Path | None, queries: Path | None, **options: Any) -> None:
+        if options["fill"]:
+            filling.fill(catalogs.find(options["fill"][0]), int(options["fill"][1]))
+            return
         if bool(source) != bool(queries):
             raise CommandError("Give --source and --queries together")
         with tempfile.TemporaryDirectory() as scratch:
@@ -40,26 +54,41 @@ class Command(MvwebCommand):
                 workload = Workload(source.name, source.resolve(), queries.resolve())
             else:
                 workload = Workload.generate(Path(scratch))
-            self.note(f"Timing {len(workload.views)} views of {workload.label}")
-            # Downloading and compiling the encoder happen once, and are not timed.
-            presets.configured(None, DEFAULT_METHOD, {}).extractor().extract(workload.photos[0])
             mvweb = Installation(Path(scratch, "home"), {"MVWEB_ENCODER": settings.MVWEB.encoder})
-            measured = [
-                *measure(mvweb, workload, options["baseline"]),
-                *avp_stages(workload),
-                *ranking(),
-            ]
+            benchmark, measured = Benchmark(mvweb, workload, options["baseline"]), []
+            for one in _measure(benchmark, set(options["part"] or PARTS)):
+                self.note(f"{one.work}: {one.milliseconds:.1f} ms")
+                measured.append(one)
         report = {"data": workload.label, "measurements": [asdict(one) for one in measured]}
-        machine = f"{CORES} {platform.machine()} cores"
-        SpeedReport.objects.create(machine=machine, **report)
+        SpeedReport.objects.create(machine=f"{CORES} {platform.machine()} cores", **report)
         self.stdout.write(json.dumps(report) if options["json"] else _table(measured))
 
 
+def _measure(benchmark: Benchmark, parts: set[str]) -> Iterator[Measurement]:
+    method, workload = (
+        cast(Embedding, presets.configured(None, DEFAULT_METHOD, {})),
+        benchmark.workload,
+    )
+    # Downloading and compiling the encoder happen once, and are not timed.
+    method.extractor().extract(workload.photos[0])
+    if parts & {"import", "search", "large"}:
+        yield from benchmark.importing()
+    if parts & {"search", "large"}:
+        yield from benchmark.cold_search()
+        yield from benchmark.serving("large" in parts)
+    if "stages" in parts:
+        yield from stages.default_stages(method, workload)
+        yield from stages.avp_stages(workload)
+    if "ranking" in parts:
+        yield from ranking()
+
+
 def _table(measured: list[Measurement]) -> str:
-    lines = ["| Work | ms | Baseline, ms | Speed-up |", "|---|---|---|---|"]
+    lines = ["| Work | ms | Beside | ms | Time ratio | Peak MB |", "|---|---|---|---|---|---|"]
     for one in measured:
-        beside = (
-            f"{one.baseline:.1f} | {one.baseline / one.milliseconds:.2f}x" if one.baseline else "|"
+        other = (
+            f"{one.baseline:.1f} | {one.milliseconds / one.baseline:.3g}" if one.baseline else "|"
         )
-        lines.append(f"| {one.work} | {one.milliseconds:.1f} | {beside} |")
+        peak = f"{one.peak_mb:.0f}" if one.peak_mb else ""
+        lines.append(f"| {one.work} | {one.milliseconds:.1f} | {one.beside} | {other} | {peak} |")
     return "\n".join(lines)

@@ -4,4 +4,4 @@ from mvweb.management.base import MvwebCommand
 
 
 class Command(MvwebCommand, createsuperuser.Command):
-    help = "Create an account"
+    help = "Create an editor's account"

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from mvweb.management.base import MvwebCommand, add_catalog, add_settings
+from mvweb.management.base import MvwebCommand, add_catalog, add_pairs, add_settings
 from mvweb.management.terminal import progress_bar, run_job
-from mvweb.services import catalogs, indexing, presets, searching
+from mvweb.services import catalogs, facets, indexing, presets, searching, serving
 from mvweb.services.answers import as_json
 from mvweb.services.errors import NoIndexError
 from search.errors import InputError
@@ -30,6 +30,7 @@ class Command(MvwebCommand):
         parser.add_argument("--fusion", metavar="F", help=", ".join(Fusion))
         parser.add_argument("--top", type=int, default=10, metavar="K")
         parser.add_argument("--json", action="store_true", help="print one object per query")
+        add_pairs(parser, "--where", "only products with this category, attribute or words")
         add_settings(parser)
 
     def handle(self, *, method: str, fusion: str | None, top: int, **options: Any) -> None:
@@ -38,20 +39,21 @@ class Command(MvwebCommand):
         method, settings = presets.resolve(catalog, method, settings)
         preset = presets.configured(catalog, method, settings)
         searching.check_options(fusion, top)
+        facets.matching(catalog, where := options["where"])
         try:
-            index = searching.active_index(catalog, method)
+            index = serving.active_index(catalog, method)
         except NoIndexError:
             self.note(f"Building the {method} index of {catalog.name}")
             is_first = not catalog.indexes.filter(method=method).exists()
             # Query-time settings are for this search alone, and do not go into the index.
             kept = {key: value for key, value in settings.items() if key not in preset.query_time}
             run_job(indexing.create_job(catalog, method, kept if is_first else None))
-            index = searching.active_index(catalog, method)
+            index = serving.active_index(catalog, method)
         index.with_settings(settings)
 
         def answer(files: list[File]) -> searching.Answer:
             photos: list[Photo] = [file.read() for file in files]
-            return searching.search(catalog, photos, method, fusion, top, settings)
+            return searching.search(catalog, photos, method, fusion, top, settings, where)
 
         self._answer_all(queries, answer, options["json"])
 
@@ -90,8 +92,9 @@ def _queries(photos: list[str], manifest: Path | None) -> dict[str, list[File]]:
 
 
 def _table(name: str, answer: searching.Answer) -> str:
-    lines = [f"{name}: {answer.ranking.verdict}" if answer.ranking.verdict else name]
+    lines = [f"{name}: {answer.verdict}" if answer.verdict else name]
     for place, result in enumerate(answer.results, 1):
         category = f"  ({result.product.category})" if result.product.category else ""
-        lines.append(f"{place:4}  {result.hit.distance:.3f}  {result.product.key}{category}")
+        why = f"  code {result.code}" if result.code else "  twin" * bool(result.twin_group)
+        lines.append(f"{place:4}  {result.hit.distance:.3f}  {result.product.key}{category}{why}")
     return "\n".join(lines)

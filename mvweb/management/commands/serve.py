@@ -30,8 +30,9 @@ class Command(MvwebCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets phones connect")
         parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--no-workers", action="store_true", help="they run elsewhere")
 
-    def handle(self, *, host: str, port: int, **_: Any) -> None:
+    def handle(self, *, host: str, port: int, no_workers: bool, **_: Any) -> None:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, signal.default_int_handler)
         names = _names_of(host)
@@ -46,14 +47,22 @@ class Command(MvwebCommand):
         except OperationalError as error:
             raise CommandError(f"Cannot reach MVWEB_BROKER_URL: {error}") from error
         index_files.milvus().connect()
+        # Behind a TLS proxy, only the proxy can reach this port, so what it says is believed.
+        proxy: dict[str, Any] = {
+            "trusted_proxy": "*",
+            "trusted_proxy_headers": {"x-forwarded-proto", "x-forwarded-for"},
+        }
         server = create_server(
             get_wsgi_application(),
             sockets=[listener],
-            threads=8,
+            threads=searching.MAX_SEARCHES + 8,  # So that a refusal, or a page, never waits.
+            connection_limit=500,
+            asyncore_use_poll=True,
             max_request_body_size=settings.MVWEB.max_upload_mb * 10**6,
             ident="mvweb",
+            **(proxy if settings.MVWEB.https else {}),
         )
-        with Supervisor(), contextlib.suppress(KeyboardInterrupt):
+        with Supervisor(not no_workers), contextlib.suppress(KeyboardInterrupt):
             threading.Thread(target=_warm_up, daemon=True).start()
             self._announce([f"http://{name}:{listener.getsockname()[1]}" for name in names])
             server.run()

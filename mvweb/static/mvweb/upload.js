@@ -14,7 +14,7 @@ function choose(pairs, label) {
   chosen = pairs;
   const count = pairs.length === 1 ? "" : `${pairs.length.toLocaleString()} files, `;
   form.querySelector("[data-chosen]").textContent = `${label} (${count}${megabytes().toFixed(1)} MB)`;
-  if (form.elements.catalog?.value === "") form.elements.catalog.value = label.replace(/\.zip$/i, "");
+  if (form.elements.catalog?.value === "") form.elements.catalog.value = label.replace(/\.\w{3,4}$/, "");
   problem.hidden = true;
 }
 

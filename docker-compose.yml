@@ -1,0 +1,130 @@
+# Needs five secrets in .env, and has no default for any. See docs/deployment.md.
+name: mvweb
+
+x-checks: &checks { interval: 15s, timeout: 10s, retries: 10, start_period: 60s }
+
+x-mvweb: &mvweb
+  build: .
+  restart: unless-stopped
+  init: true
+  environment:
+    MVWEB_SECRET_KEY: ${SECRET_KEY:?set it in .env}
+    MVWEB_DATABASE_URL: postgresql://mvweb:${POSTGRES_PASSWORD:?set it in .env}@postgres/mvweb
+    MVWEB_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
+    MVWEB_MILVUS_URI: http://milvus:19530
+    MVWEB_MILVUS_TOKEN: root:${MILVUS_PASSWORD:?set it in .env}
+    MVWEB_S3_ENDPOINT: http://s3:8333
+    MVWEB_S3_BUCKET: mvweb
+    MVWEB_S3_ACCESS_KEY: mvweb
+    MVWEB_S3_SECRET_KEY: ${S3_PASSWORD:?set it in .env}
+    MVWEB_ALLOWED_HOSTS: ${ALLOWED_HOSTS:-}
+    MVWEB_PICTURE_HOSTS: ${PICTURE_HOSTS:-}
+    MVWEB_HTTPS: ${HTTPS:-false}
+    MVWEB_LOG_LEVEL: INFO
+  volumes:
+    - weights:/home/mvweb/.cache
+    - /home/mvweb/data
+  depends_on:
+    postgres: { condition: service_healthy }
+    redis: { condition: service_healthy }
+    s3: { condition: service_healthy }
+    milvus: { condition: service_healthy }
+  healthcheck:
+    <<: *checks
+    test: [CMD, mvweb, check, --database, default]
+    interval: 2m
+
+services:
+  web:
+    <<: *mvweb
+    command: [serve, --host, 0.0.0.0, --no-workers]
+    ports: ["${WEB_ADDRESS:-127.0.0.1}:8000:8000"]
+    healthcheck:
+      <<: *checks
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://localhost:8000/ready')"]
+
+  # This one never trains, so that an import never waits behind training.
+  worker:
+    <<: *mvweb
+    command: [worker, --queue, cpu]
+
+  trainer:
+    <<: *mvweb
+    command: [worker]
+
+  gpu-worker:
+    <<: *mvweb
+    profiles: [gpu]
+    build: { context: ., args: { EXTRAS: "scale,gpu" } }
+    command: [worker]
+    deploy:
+      resources:
+        reservations:
+          devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+
+  postgres:
+    image: postgres:17.6-bookworm
+    restart: unless-stopped
+    user: postgres
+    command: [postgres, -c, max_connections=300]
+    environment:
+      POSTGRES_USER: mvweb
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    volumes: [postgres:/var/lib/postgresql/data]
+    healthcheck: { <<: *checks, test: [CMD, pg_isready, -h, localhost, -U, mvweb] }
+
+  # It holds only messages, which are sent again when they are lost.
+  redis:
+    image: redis:7.4.5-bookworm
+    restart: unless-stopped
+    user: redis
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD}"]
+    environment: { REDISCLI_AUTH: "${REDIS_PASSWORD}" }
+    healthcheck: { <<: *checks, test: [CMD-SHELL, redis-cli ping | grep PONG] }
+
+  # `files` and `vectors` are mounted where the product's image has a folder that user 1000 owns.
+  volumes:
+    build: .
+    entrypoint: ["true"]
+    volumes: [files:/home/mvweb/data, vectors:/home/mvweb/.cache]
+    healthcheck: { disable: true }
+
+  s3:
+    image: chrislusf/seaweedfs:3.97
+    restart: unless-stopped
+    user: "1000:1000"
+    entrypoint: [weed]
+    command: [server, -s3, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3.ip.bind=0.0.0.0, -volume.max=0, -master.volumeSizeLimitMB=1024]
+    environment:
+      AWS_ACCESS_KEY_ID: mvweb
+      AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD}
+    volumes: [files:/data]
+    depends_on: &owned
+      volumes: { condition: service_completed_successfully }
+    # Healthy once the bucket exists. Creating it again changes nothing.
+    healthcheck:
+      <<: *checks
+      test: [CMD, wget, -qO-, --post-data=, "http://127.0.0.1:8888/buckets/mvweb/"]
+
+  # Standalone, with its own etcd and local storage. All that it holds can be written again.
+  milvus:
+    image: milvusdb/milvus:v2.6.4
+    restart: unless-stopped
+    user: "1000:1000"
+    command: [milvus, run, standalone]
+    environment:
+      DEPLOY_MODE: STANDALONE
+      ETCD_USE_EMBED: "true"
+      ETCD_DATA_DIR: /var/lib/milvus/etcd
+      COMMON_STORAGETYPE: local
+      COMMON_SECURITY_AUTHORIZATIONENABLED: "true"
+      COMMON_SECURITY_DEFAULTROOTPASSWORD: ${MILVUS_PASSWORD}
+    volumes: [vectors:/var/lib/milvus]
+    depends_on: *owned
+    healthcheck: { <<: *checks, test: [CMD, curl, -f, "http://localhost:9091/healthz"] }
+
+volumes:
+  weights:
+  postgres:
+  files:
+  vectors:

@@ -1,0 +1,116 @@
+from typing import Annotated, Any
+
+from django.http import HttpRequest
+from ninja import Field, File, Form, Query, Router, Schema, UploadedFile
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from mvweb.api.auth import Token
+from mvweb.api.schemas import PROBLEMS
+from mvweb.models import Catalog, Product
+from mvweb.services import catalogs, facets, importing, jobs, products
+from mvweb.services.errors import NotFoundError
+from search.errors import InputError
+
+router = Router(tags=["Products"])
+
+ONE = "/catalogs/{catalog}/products/{path:key}"
+PAGE = 100
+
+
+class DetailsJson(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = ""
+    category: str = ""
+    attributes: dict[str, str] = {}
+
+
+class ProductJson(Schema):
+    product: str
+    name: str
+    category: str
+    attributes: dict[str, str]
+    pictures: list[str]
+
+
+class NewProduct(Schema):
+    product: str = Field(description="Its key")
+    name: str = ""
+    category: str = ""
+    attributes: str = Field("{}", description="A JSON object whose values are texts")
+
+
+class Change(Schema):
+    job: int = Field(description="The index update. Additions can be found once it is done")
+    left_out: list[str] = []
+
+
+@router.get(
+    "/catalogs/{catalog}/products", response={200: list[ProductJson], **PROBLEMS}, auth=Token()
+)
+def list_products(
+    request: HttpRequest,
+    catalog: str,
+    where: Annotated[list[str] | None, Query()] = None,
+    after: str = "",
+) -> list[dict[str, Any]]:
+    """Up to 100, in order of key. For the next ones, give the last key as `after`."""
+    found = facets.matching(catalogs.find(catalog), facets.parse(where or []))
+    page = found.filter(key__gt=after).order_by("key").prefetch_related("views")[:PAGE]
+    return [_as_json(product) for product in page]
+
+
+@router.post("/catalogs/{catalog}/products", response={200: Change, **PROBLEMS})
+def add_product(
+    request: HttpRequest, catalog: str, pictures: File[list[UploadedFile]], new: Form[NewProduct]
+) -> Change:
+    """Create a product, or add pictures to the one with this key. The catalogue may be new."""
+    try:
+        attributes = TypeAdapter(dict[str, str]).validate_json(new.attributes or "{}")
+    except ValidationError:
+        raise InputError("attributes: not a JSON object whose values are texts") from None
+    details = products.Details(new.name, new.category, attributes)
+    with catalogs.receiving(catalog) as found:
+        report = importing.import_product(found, new.product.strip(), pictures, details)
+    return Change(job=_index_update(found), left_out=report.left_out)
+
+
+@router.get(ONE, response={200: ProductJson, **PROBLEMS}, auth=Token())
+def get_product(request: HttpRequest, catalog: str, key: str) -> dict[str, Any]:
+    return _as_json(catalogs.find_product(catalogs.find(catalog), key))
+
+
+@router.patch(ONE, response={200: ProductJson, **PROBLEMS})
+def update_product(
+    request: HttpRequest, catalog: str, key: str, details: DetailsJson
+) -> dict[str, Any]:
+    """Replace the fields that are given."""
+    fields = details.model_dump(exclude_unset=True)
+    return _as_json(products.update(catalogs.find(catalog), key, fields))
+
+
+@router.delete(ONE, response={200: Change, **PROBLEMS})
+def delete_product(request: HttpRequest, catalog: str, key: str) -> Change:
+    """No search returns it once this has answered."""
+    catalogs.remove_products(found := catalogs.find(catalog), [key])
+    return Change(job=_index_update(found))
+
+
+@router.delete("/catalogs/{catalog}/pictures/{picture}", response={200: Change, **PROBLEMS})
+def delete_picture(request: HttpRequest, catalog: str, picture: str, product: str) -> Change:
+    """Remove one picture from one product. A product goes with its last picture."""
+    found = catalogs.find(catalog)
+    views = catalogs.find_product(found, product).views.filter(picture=picture)
+    if not views.exists():
+        raise NotFoundError(f"{product!r} has no such picture")
+    catalogs.remove_views(found, views)
+    return Change(job=_index_update(found))
+
+
+def _index_update(catalog: Catalog) -> int:
+    return jobs.send(jobs.create_index_update(catalog)).pk
+
+
+def _as_json(product: Product) -> dict[str, Any]:
+    pictures = [view.picture for view in product.views.all()]
+    return {"product": product.key, "pictures": pictures, **products.Details.of(product)._asdict()}

@@ -1,0 +1,111 @@
+"""What products are filtered and looked up by: attributes, words and codes."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from mvweb.models import Catalog, Facet, Product
+from search.barcodes import comparable
+from search.errors import InputError
+
+CODE, WORDS = "", ("words", "name")
+CODE_NAMES = re.compile(r"\b(sku|gtin|ean|upc|isbn|barcode|bar code|mpn|qr|part (number|no))\d*\b")
+MAX_LENGTH, MAX_CONDITIONS, MAX_OFFERED = 200, 32, 200
+
+Where = Sequence[tuple[str, str]]
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).strip().casefold()
+
+
+def words_of(product: Product) -> str:
+    return folded("\n".join([product.key, product.name, product.category, *_codes(product)]))
+
+
+def rewrite(products: Sequence[Product]) -> None:
+    Facet.objects.filter(product__in=products).delete()
+    Facet.objects.bulk_create(
+        Facet(catalog_id=product.catalog_id, product=product, name=name, value=value)
+        for product in products
+        for name, value in set(_pairs(product))
+        if value and max(len(name), len(value)) <= MAX_LENGTH
+    )
+
+
+def parse(conditions: Iterable[str]) -> Where:
+    where = [condition.partition("=") for condition in conditions]
+    if wrong := [key for key, equals, _ in where if not equals]:
+        raise InputError(f"The filter {wrong[0]!r} is not KEY=VALUE")
+    return [(key, value) for key, _, value in where]
+
+
+def matching(catalog: Catalog, where: Where) -> QuerySet[Product]:
+    """A product needs every word, and for each other key one of its values."""
+    products, words, values = catalog.products.all(), [], defaultdict(list)
+    for key, value in where:
+        if folded(key) in WORDS:
+            words += folded(value).split()
+        else:
+            values[folded(key)].append(folded(value))
+    if len(where) + len(words) > MAX_CONDITIONS:
+        raise InputError(f"A filter may have up to {MAX_CONDITIONS} conditions and words")
+    for word in words:
+        products = products.filter(words__contains=word)
+    for name, own in values.items():
+        named = catalog.facets.filter(name=name)
+        if name == CODE or not (name == "category" or named.exists()):
+            known = ", ".join(["words", "product", *offered(catalog)])
+            raise InputError(f"No product has the attribute {name!r}; filter by {known}")
+        products = products.filter(pk__in=named.filter(value__in=own).values("product"))
+    return products
+
+
+def has_codes(catalog: Catalog) -> bool:
+    return catalog.facets.filter(name=CODE).exists()
+
+
+def with_code(products: QuerySet[Product], catalog: Catalog, code: str) -> QuerySet[Product]:
+    holders = catalog.facets.filter(name=CODE, value=comparable(code)).values("product")
+    return products.filter(pk__in=holders).order_by("pk")
+
+
+def offered(catalog: Catalog) -> dict[str, list[str]]:
+    """Each attribute, with some of its values."""
+    return _offered(catalog.uid, catalog.edits)
+
+
+@lru_cache(maxsize=16)
+def _offered(uid: UUID, edits: int) -> dict[str, list[str]]:
+    facets = Facet.objects.filter(catalog__uid=uid).exclude(name__in=(CODE, "product"))
+    values = defaultdict(list)
+    for name, value in facets.values_list("name", "value").distinct().order_by("name", "value"):
+        values[name].append(value)
+    return {name: own[:MAX_OFFERED] for name, own in values.items()}
+
+
+def _pairs(product: Product) -> Iterator[tuple[str, str]]:
+    yield "product", folded(product.key)
+    levels = folded(product.category).split(" > ")
+    for depth, level in enumerate(levels, 1):
+        yield from (("category", level), ("category", " > ".join(levels[:depth])))
+    for name, value in product.attributes.items():
+        if folded(name) != CODE:
+            yield from ((folded(name), folded(part)) for part in (value, *value.split(", ")))
+    # A key without a digit is taken for a name. A catalogue with no codes needs no scanning.
+    keys = [product.key] if re.search(r"\d", product.key) else []
+    yield from ((CODE, comparable(code)) for code in (*keys, *_codes(product)))
+
+
+def _codes(product: Product) -> list[str]:
+    return [
+        code
+        for name, value in product.attributes.items()
+        if CODE_NAMES.search(folded(name).replace("_", " "))
+        for code in value.split(", ")
+    ]

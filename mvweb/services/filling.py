@@ -1,0 +1,50 @@
+"""Grows a benchmark's catalogue with generated rows and vectors. They have no picture files."""
+
+import uuid
+
+import numpy as np
+
+from mvweb.models import Catalog
+from mvweb.services import catalogs, index_files, indexing, products
+from mvweb.services.products import Details, Picture
+from search.arrays import take_rows, unit
+from search.corpus import Progress
+from search.parallel import batched
+
+VIEWS_EACH = 5
+
+
+def fill(catalog: Catalog, count: int) -> None:
+    for numbers in batched(range(count), 500):
+        stated = {
+            f"generated-{n}": Details(f"Generated {n}", f"Kind {n % 50}", {"size": f"M{n % 20}"})
+            for n in numbers
+        }
+        pictures = [
+            Picture(key, uuid.uuid4().hex * 2, "") for key in stated for _ in range(VIEWS_EACH)
+        ]
+        products.record(catalog, pictures, stated)
+
+    row, random = catalog.indexes.get(), np.random.default_rng(0)
+    real, rows = index_files.load(row.segments[0]), catalogs.views_of(catalog).order_by("pk")
+    views, owners = np.array(rows.values_list("pk", "product")).T
+    known, width = real["vectors"].shape
+    # Each product is a far relative of a real view, and its views are near each other.
+    like = np.concatenate([np.arange(known), random.integers(known, size=count).repeat(VIEWS_EACH)])
+    vectors = take_rows([real["vectors"]], like)
+    for part in batched(range(known, len(views)), 1000 * VIEWS_EACH):
+        noise = unit(random.standard_normal((len(part), width), np.float32))
+        own = noise[::VIEWS_EACH].repeat(VIEWS_EACH, axis=0)
+        vectors[part] = unit(vectors[part] + 1.5 * own + noise)
+    made = {
+        "views": views,
+        "products": owners,
+        "vectors": vectors,
+        "patches": real["patches"][like],
+    }
+    row.segments, row.stored_rows = (
+        [index_files.save(row, made)],
+        dict.fromkeys(row.stored_rows, 10**9),
+    )
+    row.save()
+    indexing.update(catalog, row.method, Progress())  # It finds Milvus short, and fills it.

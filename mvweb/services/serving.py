@@ -1,0 +1,61 @@
+"""The indexes that this process has open, kept in step with the database."""
+
+import threading
+from typing import Any
+
+from cachetools import LRUCache
+
+from mvweb.models import ActiveIndex, Catalog
+from mvweb.models.job import ACTIVE
+from mvweb.services import index_files, jobs, presets
+from mvweb.services.catalogs import require_views, view_ids
+from mvweb.services.errors import NoIndexError
+from search.errors import InputError
+from search.index import Index
+
+_guard = threading.RLock()
+_loaded: LRUCache[int, tuple[object, Index[Any, Any]]] = LRUCache(16)
+
+
+def active_index(catalog: Catalog, method: str) -> Index[Any, Any]:
+    """The index as the database has it now, less any views that have been removed."""
+    with _guard:  # After a change, one thread opens the index for all.
+        row = _active_row(catalog, method)
+        loaded_state, index = _loaded.get(row.pk, (None, None))
+        if index is None or loaded_state != _state(row):
+            try:
+                index = index_files.open_index(row, view_ids(catalog))
+            except NoIndexError as error:
+                if _active_row(catalog, method).updated != row.updated:
+                    return active_index(catalog, method)  # A new version has replaced its files.
+                queue_repair(catalog)
+                raise NoIndexError(f"{error}. It is being rebuilt; try again shortly.") from error
+            _loaded[row.pk] = _state(row), index
+    if not len(index.layout):
+        raise _why_no_index(catalog, method)
+    return index
+
+
+def queue_repair(catalog: Catalog) -> None:
+    if not catalog.jobs.filter(kind="index", state__in=ACTIVE).exists():
+        jobs.send(jobs.create_index_update(catalog))
+
+
+def _state(row: ActiveIndex) -> object:
+    return row.catalog.uid, row.updated, row.catalog.revision, index_files.sizes(row)
+
+
+def _active_row(catalog: Catalog, method: str) -> ActiveIndex:
+    rows = ActiveIndex.objects.select_related("catalog")
+    row = rows.filter(catalog=catalog, method=method).first()
+    if row is None:
+        presets.configured(catalog, method, {})
+        raise _why_no_index(catalog, method)
+    return row
+
+
+def _why_no_index(catalog: Catalog, method: str) -> InputError:
+    require_views(catalog)
+    busy = catalog.jobs.filter(state__in=ACTIVE).exists()
+    advice = "Wait for its job to end" if busy else "Build it on the catalogue's page"
+    return NoIndexError(f"{catalog.name} has no {method} index yet. {advice}.")

@@ -1,0 +1,113 @@
+"""Downloads pictures, and never from a private address unless its host is allowed."""
+
+import ipaddress
+import socket
+import time
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.exceptions import HTTPError, NewConnectionError
+from urllib3.util.connection import create_connection
+
+from search import images
+from search.errors import InputError
+
+PARALLEL, SECONDS = 8, 120
+TIMEOUT = urllib3.Timeout(connect=10, read=30)
+RETRY = urllib3.Retry(
+    total=8,
+    connect=2,
+    read=2,
+    other=0,
+    status=3,
+    redirect=5,
+    status_forcelist=(429, 500, 502, 503, 504),
+    backoff_factor=0.3,
+    retry_after_max=SECONDS,
+    raise_on_status=False,
+)
+CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+
+
+class Downloaded(NamedTuple):
+    photo: images.Photo
+    # The headers with which to ask next time, so that an unchanged picture is not sent again.
+    conditions: dict[str, str]
+
+
+class Downloader:
+    def __init__(self, allowed: Collection[str] = ()) -> None:
+        """`allowed` has the hosts, with or without a port, that may have private addresses."""
+
+        class Guarded(HTTPConnection):
+            # Each connection, also after a redirect, goes to the very address that was checked.
+            def _new_conn(self) -> socket.socket:
+                is_allowed = not {self.host, f"{self.host}:{self.port}"}.isdisjoint(allowed)
+                try:
+                    return _connect(self, is_allowed)
+                except (OSError, UnicodeError) as error:
+                    raise NewConnectionError(self, str(error)) from error
+
+        class Plain(urllib3.HTTPConnectionPool):
+            ConnectionCls = Guarded
+
+        class Secure(urllib3.HTTPSConnectionPool):
+            ConnectionCls = type("GuardedTls", (Guarded, HTTPSConnection), {"default_port": 443})
+
+        self._pools = urllib3.PoolManager(maxsize=PARALLEL, timeout=TIMEOUT, retries=RETRY)
+        self._pools.pool_classes_by_scheme = {"http": Plain, "https": Secure}
+
+    def fetch(self, url: str, conditions: Mapping[str, str]) -> Downloaded | None:
+        """None if the conditions say that it has not changed."""
+        headers = {"User-Agent": "mvweb", **conditions}
+        try:
+            with self._pools.request("GET", url, headers=headers, preload_content=False) as reply:
+                if reply.status == 304 and conditions:
+                    reply.drain_conn()
+                    return None
+                if reply.status != 200:
+                    raise InputError(f"the server answered {reply.status} {reply.reason}")
+                found = {ask: reply.headers.get(told) for told, ask in CONDITIONS.items()}
+                photo = images.Photo(url, _body(reply))
+        except (InputError, HTTPError, ValueError) as error:
+            cause = str(getattr(error, "reason", error)).rpartition("): ")[2]
+            raise InputError(f"{url}: {cause}") from error
+        return Downloaded(photo, {ask: value for ask, value in found.items() if value})
+
+
+def is_public(address: str) -> bool:
+    parsed = ipaddress.ip_address(address)
+    if isinstance(parsed, ipaddress.IPv6Address):
+        if parsed in ipaddress.ip_network("64:ff9b::/96"):
+            parsed = ipaddress.IPv4Address(parsed.packed[-4:])
+        else:
+            parsed = parsed.ipv4_mapped or parsed.sixtofour or parsed
+    return parsed.is_global and not parsed.is_multicast
+
+
+def _connect(connection: HTTPConnection, is_allowed: bool) -> socket.socket:
+    found = socket.getaddrinfo(connection.host, connection.port, type=socket.SOCK_STREAM)
+    *others, last = addresses = [str(one[4][0]) for one in found]
+    if not (is_allowed or all(map(is_public, addresses))):
+        raise InputError(
+            f"{connection.host} has a private address; allow it with MVWEB_PICTURE_HOSTS"
+        )
+    for address in others:
+        try:
+            return create_connection((address, connection.port), connection.timeout)
+        except OSError:
+            continue
+    return create_connection((last, connection.port), connection.timeout)
+
+
+def _body(reply: urllib3.BaseHTTPResponse) -> bytes:
+    data, deadline = bytearray(), time.monotonic() + SECONDS
+    while max(len(data), reply.length_remaining or 0) <= images.MAX_BYTES:
+        if not (chunk := reply.read1(1 << 16)):
+            return bytes(data)
+        if time.monotonic() > deadline:
+            raise InputError(f"the download took more than {SECONDS} seconds")
+        data += chunk
+    raise InputError(f"the file is over the limit of {images.MAX_BYTES // 10**6} MB")

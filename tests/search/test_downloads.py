@@ -1,0 +1,52 @@
+import time
+
+import pytest
+
+from search.errors import InputError
+from search.sources.downloads import Downloader, is_public
+from tests.helpers import PictureServer
+
+
+def fetch(server, path):
+    return Downloader([server.host]).fetch(server.url + path, {})
+
+
+def test_loopback_is_refused_unless_allowed_and_also_after_a_redirect(pictures):
+    with pytest.raises(InputError, match="private address; allow it with MVWEB_PICTURE_HOSTS"):
+        Downloader().fetch(f"{pictures.url}/a.jpg", {})
+    with PictureServer() as other:
+        pictures.replies["/a.jpg"].append((302, {"Location": f"{other.url}/a.jpg"}, b""))
+        with pytest.raises(InputError, match="private address"):
+            fetch(pictures, "/a.jpg")
+        other.shutdown()
+    assert (pictures.sent, other.sent) == ([("/a.jpg", 302)], [])
+
+
+def test_which_addresses_are_public():
+    """Only text is compared here; nothing is contacted."""
+    private = ["10.0.0.1", "169.254.0.1", "100.64.0.1", "::1", "::ffff:127.0.0.1", "64:ff9b::a00:1"]
+    assert not any(map(is_public, private))
+    assert all(map(is_public, ["93.184.0.1", "2a00::1"]))
+
+
+def test_a_retry_waits_as_long_as_it_is_told(pictures, monkeypatch):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    pictures.replies["/a.jpg"] += [(429, {"Retry-After": 7}, b""), (302, {"Location": "/b"}, b"")]
+    assert fetch(pictures, "/a.jpg").photo.data.startswith(b"\xff\xd8")
+    assert waits == [7]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((404, {}, b""), "answered 404"),
+        ((200, {"Content-Length": 10**9}, b""), "over the limit of 100 MB"),
+        ((200, {"Content-Length": 99}, b"cut"), "IncompleteRead"),
+        ((302, {"Location": "file:///a.jpg"}, b""), ""),
+    ],
+)
+def test_failures_name_the_link(pictures, reply, cause):
+    pictures.replies["/a.jpg"].append(reply)
+    with pytest.raises(InputError, match=rf"/a\.jpg: .*{cause}"):
+        fetch(pictures, "/a.jpg")

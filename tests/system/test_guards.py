@@ -1,0 +1,81 @@
+import io
+import resource
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import query, saved, shop, write
+from tests.search.test_images import huge_png
+from tests.system.cluster import LONG
+
+# Loaded into every Python process of the product. It reports what is asked of any other host.
+WATCHER = """
+import os, sys
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        host = arguments[0]
+    else:
+        return
+    with open(os.environ["WATCHED"], "a") as log:
+        print(host, file=log)
+    if host not in ("127.0.0.1", "localhost"):
+        raise OSError("only loopback may be reached")
+sys.addaudithook(watch)
+"""
+
+
+def test_bombs_are_refused_under_a_memory_cap(installed, tmp_path):
+    bomb = io.BytesIO()
+    with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a/0.jpg", bytes(10**7))
+        archive.filelist += archive.filelist * 10_000  # Entries that share one stream: 100 GB.
+    write(tmp_path, {"bomb.zip": bomb.getvalue(), "huge/a/1.png": huge_png()})
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
+
+    for source, cause in (("bomb.zip", "expands to over 100 times"), ("huge", "250 megapixels")):
+        options = {"stderr": subprocess.PIPE, "preexec_fn": cap}
+        process = installed.start("ingest", tmp_path / source, "--catalog=a", **options)
+        assert cause in process.communicate()[1]
+
+
+@pytest.mark.real
+def test_no_connection_leaves_the_machine(installed, pictures, tmp_path):
+    write(tmp_path, {"sitecustomize.py": WATCHER, "a.csv": f"id,image\na,{pictures.url}/a.jpg"})
+    mvweb = installed.changed(
+        CI="",
+        PYTHONPATH=str(tmp_path),
+        WATCHED=str(tmp_path / "hosts"),
+        MVWEB_CACHE=str(tmp_path / "cache"),  # So that the encoder is compiled, too.
+        MVWEB_PICTURE_HOSTS=pictures.host,
+    )
+    with mvweb.serve():
+        mvweb.run("ingest", tmp_path / "a.csv", "--catalog=shop")
+        mvweb.run("search", "--catalog=shop", *saved(tmp_path, query(1)))
+    assert set((tmp_path / "hosts").read_text().split()) == {"127.0.0.1"}
+
+
+@pytest.mark.real
+def test_schemathesis_finds_no_server_error(cluster, tmp_path):
+    cluster.mvweb.run("ingest", write(tmp_path / "shop", shop(range(3))), "--catalog=shop")
+    dump = "import json; from mvweb.api import api; print(json.dumps(api.get_openapi_schema()))"
+    schema = cluster.mvweb.run("shell", "-v0", "-c", dump)
+    write(tmp_path, {"api.json": schema, "schemathesis.toml": '[parameters]\ncatalog = "shop"'})
+    done = subprocess.run(
+        [
+            *(Path(sys.executable).with_name("schemathesis"), "run", "api.json"),
+            *(f"--url={cluster.url}", f"--header=Authorization: Bearer {cluster.token}"),
+            *("--checks=not_a_server_error", "--phases=coverage,fuzzing", "--seed=1"),
+            f"--max-examples={100 if LONG else 10}",
+        ],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-4000:]
