@@ -74,7 +74,9 @@ def euclidean(left: Array, right: Array, right_squares: Array | None = None) -> 
     """Distances between all rows. Pass the squared lengths of `right` where they are known."""
     if right_squares is None:
         right_squares = squared_lengths(right)
-    squares = squared_lengths(left)[:, None] + right_squares - 2 * (right @ left.T).T
+    # A matrix product first copies `right`, which takes longer than a pass for each of a few rows.
+    products = (right @ left[:, :, None])[..., 0] if len(left) <= 6 else left @ right.T
+    squares = squared_lengths(left)[:, None] + right_squares - 2 * products
     return np.sqrt(np.maximum(squares, 0))
 
 

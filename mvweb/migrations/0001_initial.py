@@ -288,6 +288,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.TextField()),
                 ("value", models.TextField()),
+                ("label", models.TextField()),
                 (
                     "catalog",
                     models.ForeignKey(

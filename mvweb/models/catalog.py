@@ -51,6 +51,8 @@ class Facet(models.Model):
     product = models.ForeignKey(Product, models.CASCADE, related_name="facets")
     name = models.TextField()
     value = models.TextField()
+    # The value as it was written, before its case was folded.
+    label = models.TextField()
 
     class Meta:
         indexes = [models.Index(fields=["catalog", "name", "value", "product"], name="by_value")]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from mvweb.models import Catalog, FeedbackPhoto, Product, QueryPhoto, View
@@ -61,7 +62,9 @@ def views_of(catalog: Catalog) -> QuerySet[View]:
 
 
 def view_ids(catalog: Catalog) -> Array:
-    return np.fromiter(views_of(catalog).order_by().values_list("pk", flat=True), np.int64)
+    with connection.cursor() as cursor:  # Twice as fast as the ORM, on every change of an index.
+        cursor.execute(*views_of(catalog).order_by().values_list("pk").query.sql_with_params())
+        return np.fromiter(chain.from_iterable(cursor.fetchall()), np.int64)
 
 
 def require_views(catalog: Catalog) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Min, QuerySet
 
 from mvweb.models import Catalog, Facet, Product
 from search.barcodes import comparable
@@ -31,9 +31,9 @@ def words_of(product: Product) -> str:
 def rewrite(products: Sequence[Product]) -> None:
     Facet.objects.filter(product__in=products).delete()
     Facet.objects.bulk_create(
-        Facet(catalog_id=product.catalog_id, product=product, name=name, value=value)
+        Facet(catalog_id=product.catalog_id, product=product, name=name, value=value, label=label)
         for product in products
-        for name, value in set(_pairs(product))
+        for (name, value), label in {(n, folded(v)): v for n, v in _pairs(product)}.items()
         if value and max(len(name), len(value)) <= MAX_LENGTH
     )
 
@@ -84,19 +84,21 @@ def offered(catalog: Catalog) -> dict[str, list[str]]:
 def _offered(uid: UUID, edits: int) -> dict[str, list[str]]:
     facets = Facet.objects.filter(catalog__uid=uid).exclude(name__in=(CODE, "product"))
     values = defaultdict(list)
-    for name, value in facets.values_list("name", "value").distinct().order_by("name", "value"):
-        values[name].append(value)
+    for name, _, label in (
+        facets.values_list("name", "value").annotate(Min("label")).order_by("name", "value")
+    ):
+        values[name].append(label)
     return {name: own[:MAX_OFFERED] for name, own in values.items()}
 
 
 def _pairs(product: Product) -> Iterator[tuple[str, str]]:
-    yield "product", folded(product.key)
-    levels = folded(product.category).split(" > ")
+    yield "product", product.key
+    levels = product.category.split(" > ")
     for depth, level in enumerate(levels, 1):
         yield from (("category", level), ("category", " > ".join(levels[:depth])))
     for name, value in product.attributes.items():
         if folded(name) != CODE:
-            yield from ((folded(name), folded(part)) for part in (value, *value.split(", ")))
+            yield from ((folded(name), part) for part in (value, *value.split(", ")))
     # A key without a digit is taken for a name. A catalogue with no codes needs no scanning.
     keys = [product.key] if re.search(r"\d", product.key) else []
     yield from ((CODE, comparable(code)) for code in (*keys, *_codes(product)))

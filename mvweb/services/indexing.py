@@ -9,7 +9,7 @@ import numpy as np
 
 from mvweb.models import ActiveIndex, Catalog, Job
 from mvweb.services import index_files, jobs, presets
-from mvweb.services.catalogs import require_views, views_of
+from mvweb.services.catalogs import require_views, view_ids, views_of
 from mvweb.services.errors import NoIndexError
 from mvweb.services.extraction import extract_missing
 from mvweb.services.locks import lock
@@ -25,8 +25,16 @@ REFIT_SHARE = 0.2
 PRODUCTS_PER_WRITE = 2000
 
 
-def corpus_views(catalog: Catalog) -> list[View]:
-    return [View(*row) for row in views_of(catalog).values_list("pk", "product", "picture")]
+def corpus_views(catalog: Catalog, ids: Array | None = None) -> list[View]:
+    rows = views_of(catalog).values_list("pk", "product", "picture")
+    if ids is None:
+        return [View(*row) for row in rows]
+    wanted = set(ids.tolist())
+    return (
+        [View(*row) for row in rows.filter(pk__gte=min(wanted)) if row[0] in wanted]
+        if wanted
+        else []
+    )
 
 
 def create_job(catalog: Catalog, name: str, overrides: Mapping[str, Any] | None = None) -> Job:
@@ -73,11 +81,10 @@ class _Plan:
         if overrides is not None:
             self.row.overrides = dict(overrides)
         self.method = presets.configured(catalog, name, self.row.overrides)
-        self.views = corpus_views(catalog)
-        self.live = np.array([view.id for view in self.views], np.int64)
+        self.live = view_ids(catalog)
         self.current = self._appendable()
-        indexed = set(self.current.layout.views.tolist()) if self.current else set()
-        self.to_describe = [view for view in self.views if view.id not in indexed]
+        is_new = ~np.isin(self.live, self.current.layout.views if self.current else [])
+        self.to_describe = corpus_views(catalog, self.live[is_new])
 
     def _appendable(self) -> Index[Any, Any] | None:
         if self.row.pk is None:
@@ -93,7 +100,7 @@ class _Plan:
 
     def carry_out(self, progress: Progress) -> None:
         row = self.row
-        if not self.views:
+        if not (self.current or self.to_describe):
             index_files.delete(row)
             return
         progress.stage(f"Building the {row.method} index")
@@ -101,14 +108,14 @@ class _Plan:
             self._append(self.current, progress)
         else:
             self._fit(progress)
-        row.settings, row.view_count = presets.stored(self.method), len(self.views)
+        row.settings, row.view_count = presets.stored(self.method), len(self.live)
         self._write_vectors(index_files.open_index(row, self.live))
         progress.stage(f"Switching to the new {row.method} index")  # The last chance to cancel.
         row.save()
         index_files.delete_unused(row)
 
     def _fit(self, progress: Progress) -> None:
-        row, corpus = self.row, Corpus(self.views, STORE, progress)
+        row, corpus = self.row, Corpus(self.to_describe, STORE, progress)
         fitted = self.method.fit(corpus)
         row.fitted = index_files.save(row, fitted)
         row.segments = [index_files.save(row, self.method.segment(fitted, corpus))]
@@ -119,11 +126,13 @@ class _Plan:
         if not self.to_describe:
             return
         # Taking in trailing segments that are no larger keeps their number logarithmic.
-        ids, kept = {view.id for view in self.to_describe}, len(index.segments)
+        ids, kept = np.array([view.id for view in self.to_describe]), len(index.segments)
         while kept > 1 and len(index.segments[kept - 1]["views"]) <= len(ids):
             kept -= 1
-            ids.update(index.segments[kept]["views"].tolist())
-        corpus = Corpus([view for view in self.views if view.id in ids], STORE, progress)
+            ids = np.union1d(ids, index.segments[kept]["views"])
+        if not (views := corpus_views(self.row.catalog, ids)):
+            return  # They have been removed since the plan was made.
+        corpus = Corpus(views, STORE, progress)
         segment = index_files.save(self.row, self.method.segment(index.fitted, corpus))
         self.row.segments = [*self.row.segments[:kept], segment]
 

@@ -16,14 +16,13 @@ from PIL import Image, ImageOps
 from search.arrays import Array, Arrays, unit
 from search.convnet.checkpoint import Checkpoint, VggConfig, VisionConfig
 from search.images import Photo, decode, plain_backdrop
-from search.parallel import batched, on_all_cores
+from search.parallel import CORES, batched, on_all_cores
 from search.timing import timed
 
 Network = Callable[[Array], Sequence[Array]]
 
 FEATURES_VERSION = 1
-CPU_BATCH = 1
-GPU_BATCH = 32
+BATCH = 32
 TOKEN_SCALE = 32  # Narrowed tokens have a spread of about 1.
 
 
@@ -31,19 +30,20 @@ class Encoder:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         self.key = f"net{FEATURES_VERSION}-{checkpoint.fingerprint}"
-        self._network: tuple[Network, int] | None = None
+        self._network: Network | None = None
         self._loading = threading.Lock()
 
     def extract(self, photos: Sequence[Photo]) -> list[Arrays]:
-        return self.extract_pixels(on_all_cores(self.pixels, photos))
+        # With spare threads, three large photos on two cores do not take the time of four.
+        return self.extract_pixels(on_all_cores(self.pixels, photos, CORES + 2))
 
     def extract_pixels(self, pictures: Sequence[Array]) -> list[Arrays]:
         if not pictures:
             return []
-        network, size = self._loaded()
+        network = self._loaded()
         return [
             self._features(pixels, *outputs)
-            for batch in batched(pictures, size)
+            for batch in batched(pictures, BATCH)
             for pixels, *outputs in zip(batch, *network(np.stack(batch)), strict=True)
         ]
 
@@ -65,16 +65,16 @@ class Encoder:
             "is_studio": np.array([plain_backdrop(pixels) is not None]),
         }
 
-    def _loaded(self) -> tuple[Network, int]:
+    def _loaded(self) -> Network:
         with self._loading:
             if self._network is None and os.environ.get("MVWEB_RUNTIME") == "tensorflow":
                 from search.convnet.networks import feature_network
 
-                self._network = feature_network(self.checkpoint).predict_on_batch, GPU_BATCH
+                self._network = feature_network(self.checkpoint).predict_on_batch
             elif self._network is None:
                 from search.convnet.runtime import CompiledNetwork, exported
 
-                self._network = CompiledNetwork(exported(self.checkpoint)), CPU_BATCH
+                self._network = CompiledNetwork(exported(self.checkpoint))
             return self._network
 
 

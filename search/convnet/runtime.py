@@ -1,9 +1,12 @@
 """Runs a network on the CPU, compiled once by OpenVINO and cached."""
 
+import hashlib
 import logging
+import os
 import subprocess
 import sys
 import threading
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,30 +18,62 @@ from search.convnet.checkpoint import Checkpoint, cache_folder
 from search.parallel import CORES
 
 EXPORT_VERSION = 1
+MANY = 8
 
 logger = logging.getLogger(__name__)
 
 
 class CompiledNetwork:
-    """Takes one picture at a time, since a batch leaves the CPU's cache and is no faster."""
+    """The model takes one picture, since a batch leaves the CPU's cache and is no faster."""
 
     def __init__(self, model: Path) -> None:
-        core = openvino.Core()
-        has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        options = {
-            "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 else "f32",
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
-            "INFERENCE_NUM_THREADS": CORES,
-            "ENABLE_CPU_PINNING": False,  # The web server and the workers share the cores.
-        }
-        compiled = core.compile_model(model, "CPU", options)
-        self._request = compiled.create_infer_request()
         self._turn = threading.Lock()
+        # All cores on one picture answer soonest, and a core for each picture gets most done.
+        self._request = cache(lambda: _compiled(model, 1).create_infer_request())
+        self._queue = cache(lambda: openvino.AsyncInferQueue(_compiled(model, CORES), CORES + 1))
 
     def __call__(self, pixels: Array) -> list[Array]:
+        pictures = pixels[:, None].astype(np.float32)
         with self._turn:
-            outputs = [self._request.infer(one[None].astype(np.float32)).values() for one in pixels]
+            if len(pictures) < MANY:
+                outputs = [list(self._request().infer(one).values()) for one in pictures]
+            else:
+                outputs, queue = [[] for _ in pictures], self._queue()
+                queue.set_callback(lambda done, into: into.extend(done.results.values()))
+                for picture, into in zip(pictures, outputs, strict=True):
+                    queue.start_async(picture, into)
+                queue.wait_all()
         return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
+
+
+def _compiled(model: Path, streams: int) -> openvino.CompiledModel:
+    core = openvino.Core()
+    abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    options = {
+        "INFERENCE_PRECISION_HINT": "bf16" if "BF16" in abilities else "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
+        "INFERENCE_NUM_THREADS": CORES,
+        "NUM_STREAMS": streams,
+        "ENABLE_CPU_PINNING": False,  # The web server and the workers share the cores.
+    }
+    # OpenVINO's own cache is written in place, where another process could read half of it.
+    machine = (openvino.get_version(), core.get_property("CPU", "FULL_DEVICE_NAME"), abilities)
+    tag = hashlib.sha256(repr((machine, model.stat().st_mtime_ns)).encode()).hexdigest()[:8]
+    blob = model.with_suffix(f".{tag}.blob")
+    with FileLock(model.with_suffix(".lock")):
+        if not blob.exists():
+            with model.with_suffix(".partial").open("wb") as file:
+                file.write(core.compile_model(model, "CPU", options).export_model().getbuffer())
+                file.flush()
+                os.fsync(file.fileno())
+            Path(file.name).replace(blob)
+    return core.import_model(_mapped(blob), "CPU", options)
+
+
+@cache
+def _mapped(file: Path) -> openvino.Tensor:
+    """It is kept, because a model goes on reading its weights from here."""
+    return openvino.Tensor(np.memmap(file, np.uint8, "c"), shared_memory=True)
 
 
 def exported(checkpoint: Checkpoint) -> Path:

@@ -158,7 +158,7 @@ class Finetuning(Training[FinetuneRecipe]):
             shape = (len(self.rows), *frozen.outputs[0].shape[1:])
             tokens = np.lib.format.open_memmap(scratch, "w+", np.float16, shape)
             self.corpus.progress.stage("Running the frozen layers", len(tokens))
-            for examples in batched(list(self.rows), 8):
+            for examples in batched(list(self.rows), 32):
                 pixels = [
                     network_input(one, self.config) for one in on_all_cores(self._image, examples)
                 ]

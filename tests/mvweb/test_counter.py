@@ -114,7 +114,7 @@ def test_a_confirmed_photo_becomes_a_view_that_a_sync_keeps(parts, admin_client,
         form = {
             "catalog": "parts",
             "visit": "v",
-            "photos": uploads([photo(9)] + query(9, count - 1)),
+            "photos": uploads([photo(9), *query(9, count - 1)]),
         }
         admin_client.post("/search/", form)
     assert [row.photos.count() for row in Feedback.objects.filter(product=None)] == [2]

@@ -78,7 +78,7 @@ def test_products_and_views_are_added_and_removed(admin_client, catalog, work):
     assert "<h1>&lt;b&gt;x&lt;/b&gt;</h1>" in page
     work()
     assert first_result(admin_client, 40) == "&lt;b&gt;x&lt;/b&gt;"
-    assert admin_client.get("/catalogs/shop/?q=<b>").text.count('class="tile"') == 1
+    assert admin_client.get("/catalogs/shop/?q=<b>").text.count('<a class="tile"') == 1
 
     first, second = View.objects.filter(product__key="<b>x</b>")
     assert admin_client.post(f"/views/{first.pk}/delete/").url == first.product.get_absolute_url()

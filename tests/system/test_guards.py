@@ -21,6 +21,8 @@ def watch(event, arguments):
         host = arguments[0]
     else:
         return
+    if host == "0.0.0.0":  # The web server parses its default address, and does not use it.
+        return
     with open(os.environ["WATCHED"], "a") as log:
         print(host, file=log)
     if host not in ("127.0.0.1", "localhost"):

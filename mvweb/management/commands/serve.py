@@ -56,6 +56,8 @@ class Command(MvwebCommand):
             get_wsgi_application(),
             sockets=[listener],
             threads=searching.MAX_SEARCHES + 8,  # So that a refusal, or a page, never waits.
+            recv_bytes=1 << 18,
+            inbuf_overflow=1 << 21,
             connection_limit=500,
             asyncore_use_poll=True,
             max_request_body_size=settings.MVWEB.max_upload_mb * 10**6,
