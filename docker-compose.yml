@@ -82,29 +82,33 @@ services:
     environment: { REDISCLI_AUTH: "${REDIS_PASSWORD}" }
     healthcheck: { <<: *checks, test: [CMD-SHELL, redis-cli ping | grep PONG] }
 
-  # `files` and `vectors` are mounted where the product's image has a folder that user 1000 owns.
-  volumes:
+  # A new volume takes its owner from the first image that mounts it. This gives two to user 1000.
+  own-volumes:
     build: .
     entrypoint: ["true"]
     volumes: [files:/home/mvweb/data, vectors:/home/mvweb/.cache]
     healthcheck: { disable: true }
 
   s3:
-    image: chrislusf/seaweedfs:3.97
+    image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
     user: "1000:1000"
     entrypoint: [weed]
-    command: [server, -s3, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3.ip.bind=0.0.0.0, -volume.max=0, -master.volumeSizeLimitMB=1024]
+    command: [server, -s3, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3.ip.bind=0.0.0.0, -master.telemetry=false, -volume.max=0, -master.volumeSizeLimitMB=1024]
     environment:
       AWS_ACCESS_KEY_ID: mvweb
       AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD}
     volumes: [files:/data]
     depends_on: &owned
-      volumes: { condition: service_completed_successfully }
-    # Healthy once the bucket exists. Creating it again changes nothing.
+      own-volumes: { condition: service_completed_successfully }
+    # Healthy once it has the bucket, which the first check creates.
     healthcheck:
       <<: *checks
-      test: [CMD, wget, -qO-, --post-data=, "http://127.0.0.1:8888/buckets/mvweb/"]
+      test:
+        - CMD-SHELL
+        - >-
+          wget -qO /dev/null http://127.0.0.1:8888/buckets/mvweb/ ||
+          { echo s3.bucket.create -name mvweb | weed shell -master=127.0.0.1:9333; false; }
 
   # Standalone, with its own etcd and local storage. All that it holds can be written again.
   milvus:

@@ -31,7 +31,7 @@ def _run(job: Job, progress: JobProgress) -> None:
     error, ending = "", "Done"
     try:
         progress.log("Started")
-        with progress.reporting():
+        with progress.reporting(), garbage.paused():
             resolve_name(f"worker.kinds.{job.kind}:run")(job, progress)
     except JobLostError:
         return

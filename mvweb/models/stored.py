@@ -10,6 +10,6 @@ class Download(models.Model):
 
 
 class Garbage(models.Model):
-    """A stored file or folder that is to be deleted once no import or backup is at work."""
+    """A stored file or folder that is to be deleted once no import, job or backup is at work."""
 
     key = models.TextField()

@@ -49,7 +49,7 @@ def compute_batch(group: str) -> bool:
     while batch := Batch.objects.filter(group=group).order_by("-pk").first():
         if Batch.objects.filter(pk=batch.pk).delete()[0]:
             extractor = presets.restored(batch.method, batch.settings).extractor()
-            STORE.compute(extractor, [one for one in batch.pictures if STORE.has(one)])
+            STORE.compute(extractor, batch.pictures)
             logger.info("Encoded a batch of %d pictures", len(batch.pictures))
             return True
     return False

@@ -1,8 +1,9 @@
-"""Deleting stored files, without taking one from under an import or a backup."""
+"""Deleting stored files, without taking one from under an import, a job or a backup."""
 
 import time
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from django.db import transaction
 
@@ -13,10 +14,19 @@ from mvweb.services.locks import lock
 BATCH = 100
 PICTURE_USERS = (View, QueryPhoto, FeedbackPhoto)
 
+# PostgreSQL would grant the lock to a thread that holds it shared.
+_is_paused_here = ContextVar("paused", default=False)
 
-def paused() -> AbstractContextManager[bool]:
+
+@contextmanager
+def paused() -> Iterator[None]:
     """Hold this from storing or reading a file until a row refers to it, or until done with it."""
-    return lock("files", shared=True)
+    token = _is_paused_here.set(True)
+    try:
+        with lock("files", shared=True):
+            yield
+    finally:
+        _is_paused_here.reset(token)
 
 
 def discard(keys: Iterable[str]) -> None:
@@ -30,7 +40,7 @@ def collect(seconds: float = 1) -> None:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and (rows := list(Garbage.objects.order_by("pk")[:BATCH])):
         with lock("files", wait=False) as is_free:
-            if not is_free:
+            if not is_free or _is_paused_here.get():
                 return
             unused = {row.key.rpartition("/")[2] for row in rows}
             for model in PICTURE_USERS:

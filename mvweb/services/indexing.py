@@ -61,16 +61,7 @@ def update(
     extract_missing(name, plan.method, pictures, progress)
 
     with lock(f"index-{catalog.uid.hex}-{name.replace(':', '-')}"):
-        for attempts_left in (2, 1, 0):
-            catalog.refresh_from_db()
-            try:
-                _Plan(catalog, name, overrides).carry_out(progress)
-                return
-            except FileNotFoundError:
-                # A picture went missing. That is ordinary only if views were removed meanwhile.
-                unchanged = Catalog.objects.filter(pk=catalog.pk, revision=catalog.revision)
-                if not attempts_left or unchanged.exists():
-                    raise
+        _Plan(catalog, name, overrides).carry_out(progress)
 
 
 class _Plan:

@@ -1,6 +1,7 @@
 """The indexes that this process has open, kept in step with the database."""
 
 import threading
+from collections import defaultdict
 from typing import Any
 
 from cachetools import LRUCache
@@ -13,15 +14,19 @@ from mvweb.services.errors import NoIndexError
 from search.errors import InputError
 from search.index import Index
 
-_guard = threading.RLock()
+_guard = threading.Lock()
+_openers: dict[int, threading.RLock] = defaultdict(threading.RLock)
 _loaded: LRUCache[int, tuple[object, Index[Any, Any]]] = LRUCache(16)
 
 
 def active_index(catalog: Catalog, method: str) -> Index[Any, Any]:
     """The index as the database has it now, less any views that have been removed."""
-    with _guard:  # After a change, one thread opens the index for all.
+    with _guard:
+        opener = _openers[catalog.pk]
+    with opener:  # After a change, one thread opens the index for all.
         row = _active_row(catalog, method)
-        loaded_state, index = _loaded.get(row.pk, (None, None))
+        with _guard:
+            loaded_state, index = _loaded.get(row.pk, (None, None))
         if index is None or loaded_state != _state(row):
             try:
                 index = index_files.open_index(row, view_ids(catalog))
@@ -30,7 +35,8 @@ def active_index(catalog: Catalog, method: str) -> Index[Any, Any]:
                     return active_index(catalog, method)  # A new version has replaced its files.
                 queue_repair(catalog)
                 raise NoIndexError(f"{error}. It is being rebuilt; try again shortly.") from error
-            _loaded[row.pk] = _state(row), index
+            with _guard:
+                _loaded[row.pk] = _state(row), index
     if not len(index.layout):
         raise _why_no_index(catalog, method)
     return index

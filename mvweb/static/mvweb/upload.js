@@ -13,7 +13,7 @@ const megabytes = () => chosen.reduce((sum, [, file]) => sum + file.size, 0) / 1
 function choose(pairs, label) {
   chosen = pairs;
   const count = pairs.length === 1 ? "" : `${pairs.length.toLocaleString()} files, `;
-  form.querySelector("[data-chosen]").textContent = `${label} (${count}${megabytes().toFixed(1)} MB)`;
+  form.querySelector("[data-chosen]").textContent = `${label} (${count}${Math.max(0.1, megabytes()).toFixed(1)} MB)`;
   if (form.elements.catalog?.value === "") form.elements.catalog.value = label.replace(/\.\w{3,4}$/, "");
   problem.hidden = true;
 }
