@@ -1,5 +1,6 @@
 """Ranks products by their histograms, and then by geometric verification."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from search.layout import Layout
 from search.local import histograms
 from search.local.inverted_file import InvertedFile, Postings
 from search.local.keypoints import Keypoints
-from search.local.verification import Fit, Verifier, evidence, for_matching
+from search.local.verification import Fit, Verifier, central_weight, evidence, for_matching
 from search.parallel import on_all_cores
 from search.timing import timed
 
@@ -60,7 +61,8 @@ class LocalIndex(Index["LocalMethod", EncodedPhoto]):
     ) -> Ranking:
         layout, slots = self.layout, self.layout.slots(among)
         to_views, inliers = self._compare(encoded, slots)
-        order, distances = self._order(encoded, to_views, inliers, fusion or self.fusion)
+        support = self._support(encoded, inliers)
+        order, distances = self._order(encoded, to_views, support, fusion or self.fusion)
         hits, closeness = [], inliers - to_views / 2
         for slot in order[np.isin(order, slots)][:k]:
             own = closeness[:, layout.bounds[slot] : layout.bounds[slot + 1]]
@@ -74,8 +76,10 @@ class LocalIndex(Index["LocalMethod", EncodedPhoto]):
     def order_all(
         self, queries: Sequence[Sequence[EncodedPhoto]], fusions: Sequence[Fusion]
     ) -> list[Orders]:
-        compared = [(query, *self._compare(query, self.layout.slots())) for query in queries]
-        orders = []
+        compared, orders = [], []
+        for query in queries:
+            to_views, inliers = self._compare(query, self.layout.slots())
+            compared.append((query, to_views, self._support(query, inliers)))
         for fusion in fusions:
             slots, distances = zip(*(self._order(*one, fusion) for one in compared), strict=True)
             orders.append(Orders(np.stack(slots), -np.min(distances, axis=1)))
@@ -90,16 +94,24 @@ class LocalIndex(Index["LocalMethod", EncodedPhoto]):
         return to_views, self._inliers(photos, to_views, self.layout.select(slots)[0])
 
     def _order(
-        self, photos: Sequence[EncodedPhoto], to_views: Array, inliers: Array, fusion: Fusion
+        self, photos: Sequence[EncodedPhoto], to_views: Array, support: Array, fusion: Fusion
     ) -> tuple[Array, Array]:
         """All slots from best to worst, and each slot's distance."""
         distances = self._to_products(photos, to_views, fusion)
-        # Each photo vouches for a product with its best view.
-        support = np.maximum.reduceat(inliers, self.layout.bounds[:-1], axis=1).sum(axis=0)
         order = np.lexsort((distances, -support))
         if self.method.verify:
             distances = np.where(support, 1 / (1 + support), 1 + distances)
         return order, distances
+
+    def _support(self, photos: Sequence[EncodedPhoto], inliers: Array) -> Array:
+        """Each slot's weight of distinct keypoints that any of its views confirms."""
+        support, points = np.zeros(len(self.layout)), defaultdict(list)
+        for at, entry in np.argwhere(inliers):
+            if fit := self._fit(photos[at], entry):
+                points[at, self.layout.slot_of_view[entry]].append(fit.photo_points)
+        for (at, slot), own in points.items():
+            support[slot] += central_weight(np.concatenate(own), photos[at].size)
+        return support
 
     def _idf(self, keys: Array) -> Array:
         return np.ones(len(keys)) if self.method.phrases else self.fitted["idf"][keys]

@@ -14,6 +14,7 @@ MAX_TURN_DEGREES = 35
 MAX_ZOOM_OCTAVES = 0.8
 MAX_DRIFT = 0.45  # How far a match may miss the spot that a seed predicts, per distance from it.
 MAX_SEEDS = 100
+CENTRE_FALLOFF = np.array([8, 4])  # Across and down.
 MAX_ZOOM, MAX_SQUEEZE, MIN_EXTENT = 12, 5, 8
 
 
@@ -63,6 +64,12 @@ def evidence(fit: Fit, photo: int, photo_size: Array, frames: Array, view_size: 
     points = (fit.photo_points / photo_size, fit.view_points / view_size)
     aspects = (float(width / height) for width, height in (photo_size, view_size))
     return Evidence(photo, *points, outline, *aspects)
+
+
+def central_weight(points: Array, size: Array) -> float:
+    """Of distinct points. The edges count for little, since they often show the shelf's others."""
+    offsets = points[_first_at_each_pixel(points)] / size - 0.5
+    return float(np.exp(-(offsets**2) @ CENTRE_FALLOFF).sum())
 
 
 def for_matching(frames: Array, descriptors: Array) -> Keypoints:
