@@ -19,13 +19,14 @@ from search.convnet.int8 import quantised
 from search.convnet.networks import feature_network
 
 
-def export(model: keras.Model, target: Path) -> None:
+def export(model: keras.Model, target: Path, model_type: str) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         full, small = Path(scratch, "full.xml"), Path(scratch, "small.xml")
         model.export(str(full), format="openvino", verbose=False)
         graph = openvino.Core().read_model(full)
         graph.reshape([1, *model.input_shape[1:]])
-        if platform.machine() == "x86_64":
+        # DINOv2's activations on real photos leave the ranges that generated pictures show.
+        if platform.machine() == "x86_64" and model_type == "siglip":
             graph = quantised(graph) or graph
         # The remaining dense layers get 8-bit weights, and quantise their input as it comes.
         spared = nncf.IgnoredScope(types=["Convolution"], validate=False)
@@ -39,4 +40,5 @@ def export(model: keras.Model, target: Path) -> None:
 
 
 if __name__ == "__main__":
-    export(feature_network(find_checkpoint(sys.argv[1])), Path(sys.argv[2]))
+    checkpoint = find_checkpoint(sys.argv[1])
+    export(feature_network(checkpoint), Path(sys.argv[2]), checkpoint.config.model_type)

@@ -38,8 +38,6 @@ def quantised(model: openvino.Model) -> openvino.Model | None:
         # Which neurons fire depends too much on the picture for a fixed range to fit them.
         if is_dense and node.input_value(0).get_node().get_type_name() != "Gelu":
             layers[node.input_value(0)].append(node)
-    if not layers:
-        return None
     scenes = _scenes(side)
     measured, expected = _statistics(model, list(layers), scenes[:-4]), _embed(model, scenes[-4:])
     for (source, nodes), statistics in zip(layers.items(), measured, strict=True):

@@ -175,7 +175,7 @@ class Finetuning(Training[FinetuneRecipe]):
         from search.convnet.export import export
         from search.convnet.runtime import CompiledNetwork
 
-        export(model, self.folder / "frozen.xml")
+        export(model, self.folder / "frozen.xml", self.config.model_type)
         return CompiledNetwork(self.folder / "frozen.xml")
 
     def _image(self, example: Example) -> Image.Image:
