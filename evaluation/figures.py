@@ -72,7 +72,7 @@ def methods(summaries: Sequence[Summary], singles: Sequence[Summary]) -> go.Figu
     for one in singles:
         line = method_line(one.method, "dot") | {"mode": "lines"}
         traces.append(_avep(one, f"{method_title(one.method)} single view", line))
-    return chart(traces, "N, the length of the result list", "AveP@N", 480)
+    return _avep_chart(traces)
 
 
 def fusions(runs: Sequence[Run]) -> go.Figure:
@@ -82,12 +82,12 @@ def fusions(runs: Sequence[Run]) -> go.Figure:
     traces = [
         _avep(one, fusion_title(one.fusion), style.fusion_line(one.fusion)) for one in ordered
     ]
-    return chart(traces, "N, the length of the result list", "AveP@N", 480)
+    return _avep_chart(traces)
 
 
 def against_time(summaries: Sequence[Summary]) -> go.Figure:
     traces = [_method_trace(one.method, [one.milliseconds], [one.top1], 14) for one in summaries]
-    title, rates = "Milliseconds per query, encoding included", {**PERCENT, "range": [0, 1.02]}
+    title, rates = "Milliseconds per query", {**PERCENT, "range": [0, 1.02]}
     return chart(traces, title, "Top-1", xaxis={"rangemode": "tozero"}, yaxis=rates)
 
 
@@ -128,7 +128,9 @@ def categories(runs: Sequence[Run], queries: Sequence[Query]) -> go.Figure:
         for run, own in zip(runs, rates, strict=True)
     ]
     axes = {"xaxis": {**PERCENT, "range": [-0.03, 1.03]}, "yaxis": {"type": "category", "dtick": 1}}
-    return chart(traces, "Top-1", "", 150 + 20 * len(labels), **axes)
+    height = 150 + max(20, 5 * len(runs)) * len(labels)
+    figure = chart(traces, "Top-1", "", height, scattermode="group", scattergap=0.25, **axes)
+    return figure.update_traces(orientation="h")
 
 
 def confused_pairs(
@@ -176,6 +178,12 @@ def _bars(summaries: Sequence[Summary], name: str) -> go.Bar:
             "thickness": 1.2,
         },
     )
+
+
+def _avep_chart(traces: list[go.Scatter]) -> go.Figure:
+    # With one right product a curve falls as 1/N, and curves differ only at the start.
+    lengths = {"type": "log", "tickvals": [1, 2, 3, 5, 10, 20]}
+    return chart(traces, "N, the length of the result list", "AveP@N", 480, xaxis=lengths)
 
 
 def _avep(summary: Summary, name: str, line: dict[str, Any]) -> go.Scatter:
