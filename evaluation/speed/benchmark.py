@@ -8,11 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from evaluation.speed.client import Client
 from evaluation.speed.installation import Installation
-from evaluation.speed.measurement import Measurement, median, memory_of_children, milliseconds
+from evaluation.speed.measurement import (
+    Measurement,
+    in_turns,
+    median,
+    memory_of_children,
+    milliseconds,
+)
 from evaluation.speed.workload import Workload
 from search.errors import InputError
 from search.images import Photo
@@ -77,7 +81,10 @@ class Benchmark:
             "with crops": (lambda photos: search(photos, crop=crops * len(photos)), few),
         }
         for name, (work, asked) in variants.items():
-            yield Measurement(f"Query {name}", median(work, asked), plain, "the plain query")
+            pairs = [
+                (partial(work, a), partial(search, b)) for a, b in zip(asked, few, strict=True)
+            ]
+            yield Measurement(f"Query {name}", *in_turns(pairs), "the plain query")
 
     def _at_scale(self, client: Client, memory: list[float]) -> Iterator[Measurement]:
         queries, size = self.workload.photos, f"{LARGE_PRODUCTS:,} generated products"
@@ -90,9 +97,8 @@ class Benchmark:
         for name, path in PAGES.items():
             works[f"{name} page"] = (lambda name, one: client.get(one.format(name)), [path] * FEW)
         for name, (work, items) in works.items():
-            # Taking turns cancels out a machine whose speed drifts.
-            times = [[milliseconds(partial(work, c, one)) for c in (LARGE, SMALL)] for one in items]
-            large, small = np.median(times, axis=0).tolist()
+            pairs = [(partial(work, LARGE, one), partial(work, SMALL, one)) for one in items]
+            large, small = in_turns(pairs)
             yield Measurement(f"{name}, {size}", large, small, "the small catalogue", max(memory))
         for name, path in (("Jobs", "/jobs/"), ("Benchmarks", "/benchmarks/")):
             yield Measurement(f"{name} page, {size}", median(client.get, [path] * FEW))

@@ -2,7 +2,7 @@ import contextlib
 import statistics
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -30,6 +30,12 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def median(work: Callable[[Item], object], items: Iterable[Item]) -> float:
     return statistics.median(milliseconds(partial(work, item)) for item in items)
+
+
+def in_turns(pairs: Iterable[Sequence[Callable[[], object]]]) -> tuple[float, float]:
+    """The median time of each side. Taking turns cancels out a machine whose speed drifts."""
+    first, second = zip(*[list(map(milliseconds, pair)) for pair in pairs], strict=True)
+    return statistics.median(first), statistics.median(second)
 
 
 @contextlib.contextmanager

@@ -33,7 +33,7 @@ class Recipe(Settings):
 
 
 class VggRecipe(Recipe):
-    seconds = (0.03, 0.001)
+    seconds = (0.02, 0.001)
     budget = (22_000, 1_000_000)
     epoch_range = (3, 60)
 

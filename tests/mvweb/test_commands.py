@@ -111,3 +111,10 @@ def test_the_demo_reads_the_downloaded_archive(mvweb, monkeypatch, tmp_path):
 
 def test_the_models_have_their_migrations(mvweb):
     assert "No changes" in mvweb("makemigrations", "--check", "--dry-run")
+
+
+def test_a_catalogue_that_the_benchmark_has_filled_still_answers(mvweb, catalog, tmp_path):
+    mvweb("benchmark", "--fill", "shop", 150)
+    assert catalog.indexes.get().stored_rows == {"views": 24 + 750, "means": 12 + 150}
+    photos = saved(tmp_path, query(5))
+    assert " p5 " in mvweb("search", "--catalog=shop", *photos).splitlines()[1]
