@@ -11,13 +11,13 @@ demo: install
 install: .venv/installed
 
 .venv/installed: pyproject.toml
-	@echo "Installing into .venv: about 1 GB to download, and 3.5 GB on disk."
+	@echo "Installing into .venv: about 1 GB to download, and 4 GB on disk."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev,scale]"
 	touch $@
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-long: install
 	MVWEB_TEST_LONG=1 $(BIN)/pytest tests/system/test_chaos.py tests/system/test_scale.py tests/system/test_guards.py
