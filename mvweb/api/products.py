@@ -6,7 +6,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from mvweb.api.auth import Token
 from mvweb.api.schemas import PROBLEMS
-from mvweb.models import Catalog, Product
+from mvweb.models import Product
 from mvweb.services import catalogs, facets, importing, jobs, products
 from mvweb.services.errors import NotFoundError
 from search.errors import InputError
@@ -72,7 +72,7 @@ def add_product(
     details = products.Details(new.name, new.category, attributes)
     with catalogs.receiving(catalog) as found:
         report = importing.import_product(found, new.product.strip(), pictures, details)
-    return Change(job=_index_update(found), left_out=report.left_out)
+    return Change(job=jobs.send_index_update(found).pk, left_out=report.left_out)
 
 
 @router.get(ONE, response={200: ProductJson, **PROBLEMS}, auth=Token())
@@ -93,7 +93,7 @@ def update_product(
 def delete_product(request: HttpRequest, catalog: str, key: str) -> Change:
     """No search returns it once this has answered."""
     catalogs.remove_products(found := catalogs.find(catalog), [key])
-    return Change(job=_index_update(found))
+    return Change(job=jobs.send_index_update(found).pk)
 
 
 @router.delete("/catalogs/{catalog}/pictures/{picture}", response={200: Change, **PROBLEMS})
@@ -104,11 +104,7 @@ def delete_picture(request: HttpRequest, catalog: str, picture: str, product: st
     if not views.exists():
         raise NotFoundError(f"{product!r} has no such picture")
     catalogs.remove_views(found, views)
-    return Change(job=_index_update(found))
-
-
-def _index_update(catalog: Catalog) -> int:
-    return jobs.send(jobs.create_index_update(catalog)).pk
+    return Change(job=jobs.send_index_update(found).pk)
 
 
 def _as_json(product: Product) -> dict[str, Any]:

@@ -113,7 +113,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("visit", models.CharField(max_length=64)),
-                ("verdict", models.CharField(blank=True, max_length=10)),
                 ("suggestions", models.JSONField(default=list)),
                 ("created", models.DateTimeField(auto_now_add=True, db_index=True)),
                 (

@@ -10,7 +10,6 @@ class Feedback(models.Model):
     # The same for a search and for its repeats with more angles.
     visit = models.CharField(max_length=64)
     product = models.ForeignKey(Product, models.SET_NULL, null=True, related_name="+")
-    verdict = models.CharField(max_length=10, blank=True)
     # The keys of the nearest products.
     suggestions = models.JSONField(default=list)
     created = models.DateTimeField(auto_now_add=True, db_index=True)

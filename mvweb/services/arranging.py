@@ -41,9 +41,10 @@ def arranged(
     for hit in hits:
         if hit.product not in placed:
             others = sharing[picture_of.get(hit.best_view, "")][: max(top, MAX_TWINS)]
-            twins = [replace(hit, product=pk, best_view=view) for view, pk in others]
-            groups.append([hit, *(t for t in twins if t.product not in {*placed, hit.product})])
-            placed.update(one.product for one in groups[-1])
+            placed.add(hit.product)
+            twins = [replace(hit, product=pk, best_view=v) for v, pk in others if pk not in placed]
+            placed.update(twin.product for twin in twins)
+            groups.append([hit, *twins])
     products = Product.objects.prefetch_related("views").in_bulk(placed)
     return [result for group in groups[:top] for result in _results(group, products, named)]
 

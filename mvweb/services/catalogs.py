@@ -62,7 +62,7 @@ def views_of(catalog: Catalog) -> QuerySet[View]:
 
 
 def view_ids(catalog: Catalog) -> Array:
-    with connection.cursor() as cursor:  # Twice as fast as the ORM, on every change of an index.
+    with connection.cursor() as cursor:  # It skips the ORM's work per row, on every change.
         cursor.execute(*views_of(catalog).order_by().values_list("pk").query.sql_with_params())
         return np.fromiter(chain.from_iterable(cursor.fetchall()), np.int64)
 

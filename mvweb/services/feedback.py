@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from mvweb.models import Catalog, Feedback, FeedbackPhoto, Job, Product, QueryPhoto
+from mvweb.models import Catalog, Feedback, FeedbackPhoto, Product, QueryPhoto
 from mvweb.services import garbage, jobs, pictures, products
 from mvweb.services.products import Details, Picture
 from search.images import Photo, shrink, to_jpeg
@@ -46,14 +46,14 @@ def forget(catalog: Catalog, visit: str, keep: Feedback | None = None) -> None:
 
 
 @transaction.atomic
-def turn_into_views(row: Feedback, product: Product) -> Job:
+def turn_into_views(row: Feedback, product: Product) -> None:
     digests = list(row.photos.values_list("picture", flat=True))
     name = f"confirmed {row.created:%Y-%m-%d}.jpg"
     added = [Picture(product.key, digest, name) for digest in digests]
     products.record(row.catalog, added, {product.key: Details.of(product)})
     product.views.filter(picture__in=digests).update(is_confirmed=True)
     row.delete()
-    return jobs.send(jobs.create_index_update(row.catalog))
+    jobs.send_index_update(row.catalog)
 
 
 @transaction.atomic

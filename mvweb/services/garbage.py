@@ -37,10 +37,12 @@ def discard(keys: Iterable[str]) -> None:
 
 def collect(seconds: float = 1) -> None:
     """What is left when time is up, or while deleting is paused, waits for the next call."""
+    if _is_paused_here.get():
+        return
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and (rows := list(Garbage.objects.order_by("pk")[:BATCH])):
         with lock("files", wait=False) as is_free:
-            if not is_free or _is_paused_here.get():
+            if not is_free:
                 return
             unused = {row.key.rpartition("/")[2] for row in rows}
             for model in PICTURE_USERS:

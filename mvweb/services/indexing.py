@@ -60,7 +60,7 @@ def update(
     pictures = [view.picture for view in plan.to_describe]
     extract_missing(name, plan.method, pictures, progress)
 
-    with lock(f"index-{catalog.uid.hex}-{name.replace(':', '-')}"):
+    with lock(f"index-{catalog.uid.hex}-{name}"):
         _Plan(catalog, name, overrides).carry_out(progress)
 
 

@@ -46,6 +46,10 @@ def send(job: Job) -> Job:
     return job
 
 
+def send_index_update(catalog: Catalog) -> Job:
+    return send(create_index_update(catalog))
+
+
 def ask_for_help(group: str) -> None:
     _send_task("worker.help", group, "cpu")
 

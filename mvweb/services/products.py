@@ -9,8 +9,6 @@ from mvweb.models import Catalog, Product, View
 from mvweb.services import facets
 from mvweb.services.catalogs import count_change, find_product
 
-FIELDS = ("name", "category", "attributes")
-
 
 class Details(NamedTuple):
     name: str
@@ -85,7 +83,7 @@ def record(
 def update(catalog: Catalog, key: str, fields: Mapping[str, object]) -> Product:
     count_change(catalog)
     product = find_product(catalog, key)
-    for name in fields.keys() & FIELDS:
+    for name in fields.keys() & Details._fields:
         setattr(product, name, fields[name])
     _save([], [product])
     return product
@@ -96,5 +94,5 @@ def _save(new: list[Product], changed: Iterable[Product]) -> None:
     for product in written:
         product.words = facets.words_of(product)
     Product.objects.bulk_create(new)
-    Product.objects.bulk_update(changed, [*FIELDS, "words"])
+    Product.objects.bulk_update(changed, [*Details._fields, "words"])
     facets.rewrite(written)

@@ -44,7 +44,7 @@ def active_index(catalog: Catalog, method: str) -> Index[Any, Any]:
 
 def queue_repair(catalog: Catalog) -> None:
     if not catalog.jobs.filter(kind="index", state__in=ACTIVE).exists():
-        jobs.send(jobs.create_index_update(catalog))
+        jobs.send_index_update(catalog)
 
 
 def _state(row: ActiveIndex) -> object:

@@ -45,7 +45,7 @@ def add(request: HttpRequest, name: str) -> HttpResponse:
         with showing_mistakes(request):
             uploads = request.FILES.getlist("pictures")
             report = importing.import_product(catalog, key, uploads, Details(title, category, {}))
-            jobs.send(jobs.create_index_update(catalog))
+            jobs.send_index_update(catalog)
             messages.success(request, f"Pictures added: {report.new_views}.")
             for cause in report.left_out:
                 messages.error(request, f"Left out: {cause}")
@@ -69,7 +69,7 @@ def delete_view(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _after_removal(request: HttpRequest, product: Product) -> HttpResponse:
-    jobs.send(jobs.create_index_update(product.catalog))
+    jobs.send_index_update(product.catalog)
     remains = product.views.exists()
     messages.success(request, "Removed the picture." if remains else f"Removed {product.title}.")
     return redirect(product if remains else product.catalog)

@@ -81,7 +81,7 @@ def _results(request: HttpRequest) -> HttpResponse:
     )
     if answer.verdict in {"uncertain", "none"}:
         nearest = [result.product.key for result in answer.results[:SUGGESTIONS]]
-        feedback.record(catalog, visit, photos, verdict=answer.verdict, suggestions=nearest)
+        feedback.record(catalog, visit, photos, suggestions=nearest)
     elif answer.verdict:
         feedback.forget(catalog, visit)
 

@@ -54,7 +54,7 @@ def download(request: HttpRequest, pk: int) -> FileResponse:
 def toggle_encoder(request: HttpRequest, pk: int) -> HttpResponse:
     model = get_object_or_404(TrainedModel, pk=pk, is_ready=True, kind="finetune")
     trained.set_encoder(model.catalog, model if request.POST.get("use") == "yes" else None)
-    return redirect(jobs.send(jobs.create_index_update(model.catalog)))
+    return redirect(jobs.send_index_update(model.catalog))
 
 
 @require_POST

@@ -15,6 +15,7 @@ from PIL import Image, ImageOps
 
 from search.arrays import Array, Arrays, unit
 from search.convnet.checkpoint import Checkpoint, VggConfig, VisionConfig
+from search.fusion import squared_lengths
 from search.images import Photo, decode, plain_backdrop
 from search.parallel import CORES, batched, on_all_cores
 from search.timing import timed
@@ -56,7 +57,7 @@ class Encoder:
         if isinstance(self.checkpoint.config, VggConfig):
             return {"embedding": unit(embedding), "fc6": unit(inner[0])}
         wide, narrowed = inner
-        lengths = np.sqrt(np.einsum("td,td->t", wide, wide)) + 1e-12
+        lengths = np.sqrt(squared_lengths(wide)) + 1e-12
         tokens = narrowed * (TOKEN_SCALE / lengths[:, None])
         return {
             "embedding": unit(embedding),

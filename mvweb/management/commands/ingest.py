@@ -32,14 +32,15 @@ class Command(MvwebCommand):
 
     def handle(self, *, source: Path, catalog: str, **options: Any) -> None:
         listing = read_path(source, options["group"])
-        ingest(self, catalog, listing, options["sync"], options["dry_run"], options["yes"])
+        how = {"is_dry_run": options["dry_run"], "is_confirmed": options["yes"]}
+        ingest(self, catalog, listing, sync=options["sync"], **how)
 
 
-def ingest(command: MvwebCommand, name: str, listing: Listing, *options: bool) -> Catalog:
+def ingest(command: MvwebCommand, name: str, listing: Listing, **options: bool) -> Catalog:
     """`options` are those of `Import`."""
     # The caller's paths are read here. The job that follows sees only stored pictures.
     with catalogs.receiving(name) as catalog, progress_bar() as bar:
-        work = Import(catalog, listing, *options)
+        work = Import(catalog, listing, **options)
         report = work.run(bar)
     lines = [*(f"Left out: {cause}" for cause in report.left_out), *report.remarks]
     for line in (_difference(report) if work.is_dry_run else []) + lines:
