@@ -14,8 +14,7 @@ from evaluation.queries import Label, Query, Relevance
 from evaluation.runs import BASELINES, ONE_PHOTO, SINGLE, Run, Summary
 from evaluation.scoring import Judge, Tally
 from evaluation.speed.measurement import milliseconds
-from search.arrays import Arrays
-from search.corpus import PictureStore, Progress
+from search.corpus import MemoryStore, PictureStore, Progress
 from search.fusion import Fusion
 from search.index import Index, Orders
 from search.layout import Layout
@@ -64,7 +63,7 @@ class _Trial:
 
     def add(self, queries: Sequence[Query]) -> None:
         index, tallies = self.index, self.tallies
-        encoded = [[index.prepare(one) for one in own] for own in self._features(queries)]
+        encoded = self._encoded(queries)
         for fusion, orders in zip(
             self.fusions, index.order_all(encoded, self.fusions), strict=True
         ):
@@ -98,25 +97,23 @@ class _Trial:
             summary.top1_by_photos = [t for one in self.by_photos if (t := _top1(one)) is not None]
         return Run(summary=summary, outcomes=tally.outcomes)
 
-    def _features(self, queries: Sequence[Query]) -> list[list[Arrays]]:
+    def _encoded(self, queries: Sequence[Query]) -> list[list[Any]]:
         """The first few queries pass the cache by, and are timed as a search would run them."""
         untimed = TIMED_QUERIES - len(self.samples["encode", ""])
-        features = [self._timed(query) for query in queries[:untimed]]
+        timed = [self._timed(query) for query in queries[:untimed]]
         pictures = [picture for query in queries[untimed:] for picture in query.pictures]
-        cached = self.plan.store.features(self.index.method.query_extractor(), pictures)
-        return features + [list(islice(cached, len(one.pictures))) for one in queries[untimed:]]
+        cached = iter(self.index.encode_by(self.plan.store.features, pictures))
+        return timed + [list(islice(cached, len(one.pictures))) for one in queries[untimed:]]
 
-    def _timed(self, query: Query) -> list[Arrays]:
-        photos, features = [self.plan.store.photo(picture) for picture in query.pictures], []
-        extract = self.index.method.query_extractor().extract
-        self.samples["encode", ""].append(milliseconds(lambda: features.extend(extract(photos))))
-
-        def rank(fusion: Fusion) -> None:
-            self.index.rank([self.index.prepare(one) for one in features], fusion)
-
+    def _timed(self, query: Query) -> list[Any]:
+        index, photos = self.index, [self.plan.store.photo(one) for one in query.pictures]
+        # Each ranking encodes afresh from these, so that none profits from the one before.
+        store = MemoryStore(photos)
+        encode = partial(index.encode_by, store.features, query.pictures)
+        self.samples["encode", ""].append(milliseconds(encode))
         for fusion in self.fusions:
-            self.samples["rank", fusion].append(milliseconds(partial(rank, fusion)))
-        return features
+            self.samples["rank", fusion].append(milliseconds(partial(index.rank, encode(), fusion)))
+        return encode()
 
     def _check_shortlist(self, encoded: list[list[Any]], fusion: Fusion, exact: Orders) -> None:
         index, changed = self.index, self.samples["changed", fusion]

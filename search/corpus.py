@@ -37,6 +37,11 @@ class PictureStore(Protocol):
 
     def features(self, extractor: Extractor, pictures: Sequence[str]) -> Iterator[Arrays]: ...
 
+    def recall(self, picture: str, key: str) -> Arrays | None: ...
+
+    def remember(self, picture: str, key: str, arrays: Arrays) -> None:
+        """Cache them for as long as the picture is kept."""
+
 
 class MemoryStore:
     def __init__(self, photos: Iterable[Photo]) -> None:
@@ -52,11 +57,23 @@ class MemoryStore:
                 [self._features[key]] = extractor.extract([self.photo(picture)])
             yield self._features[key]
 
+    def recall(self, picture: str, key: str) -> Arrays | None:
+        return self._features.get((key, picture))
+
+    def remember(self, picture: str, key: str, arrays: Arrays) -> None:
+        self._features[key, picture] = arrays
+
+
+class Name(NamedTuple):
+    title: str = ""
+    category: str = ""
+
 
 class View(NamedTuple):
     id: int
     product: int
     picture: str
+    name: Name = Name()  # Its product's.
 
 
 @dataclass(frozen=True)
@@ -66,10 +83,13 @@ class Corpus:
     progress: Progress = field(default_factory=Progress)
 
     @classmethod
-    def of(cls, products: Sequence[Sequence[Photo]]) -> "Corpus":
+    def of(cls, products: Sequence[Sequence[Photo]], names: Sequence[Name] = ()) -> "Corpus":
         """Products and views are numbered from 0, in the order given."""
         photos = [(product, photo) for product, views in enumerate(products) for photo in views]
-        views = [View(at, product, photo.digest) for at, (product, photo) in enumerate(photos)]
+        views = [
+            View(at, product, photo.digest, names[product] if names else Name())
+            for at, (product, photo) in enumerate(photos)
+        ]
         return cls(views, MemoryStore(photo for _, photo in photos))
 
     def features(self, extractor: Extractor) -> Iterator[Arrays]:

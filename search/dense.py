@@ -12,7 +12,7 @@ from search.convnet.checkpoint import DEFAULT_CHECKPOINT, find_checkpoint
 from search.convnet.encoder import Encoder, encoder_for
 from search.corpus import Corpus
 from search.fusion import Fusion, euclidean, fuse_early, fuse_late, squared_lengths
-from search.index import Hit, Index, Method, Orders, Ranking, Verdict
+from search.index import Hit, Index, LookAgain, Method, Orders, Ranking, Verdict
 from search.layout import Layout
 from search.shortlist import MEANS, VIEWS, shortlist
 
@@ -86,6 +86,10 @@ class ViewVectors:
     def of(self, product: int) -> Array:
         return self.vectors[self.bounds[product] : self.bounds[product + 1]]
 
+    def select(self, products: Array) -> "ViewVectors":
+        own = [self.of(product) for product in products]
+        return ViewVectors(np.concatenate(own), bounds_of(list(map(len, own))), self.renormalise)
+
     @cached_property
     def _squares(self) -> Array:
         return squared_lengths(self.vectors)
@@ -108,7 +112,7 @@ class DenseIndex(Index[Preset, Any]):
         super().__init__(method, fitted, segments, layout)
         self._whole: list[ViewVectors] = []  # Filled on first use; copies of the index share it.
 
-    def prepare(self, features: Arrays) -> Any:
+    def prepare(self, features: Arrays, look_again: LookAgain) -> Any:
         return self.method.vector(self.fitted, features)
 
     def rank(
@@ -126,7 +130,7 @@ class DenseIndex(Index[Preset, Any]):
             return Ranking([])
         views = self.views_of(slots)
         [[distances]] = views.distances(photos, np.array([0, len(photos)]), [fusion])
-        outcome = self.decide(encoded, slots, views, distances)
+        outcome = self.decide(encoded, slots, views, distances, fusion)
         hits = []
         for at in np.argsort(outcome.distances, kind="stable")[:k]:
             view = self.layout.views[self.layout.bounds[slots[at]] + views.nearest_view(photos, at)]
@@ -140,9 +144,10 @@ class DenseIndex(Index[Preset, Any]):
         photos = np.concatenate([self.vectors(query) for query in queries])
         slots, orders = self.layout.slots(), []
         views = self.views_of(slots)
-        for table in views.distances(photos, bounds_of([len(one) for one in queries]), fusions):
+        tables = views.distances(photos, bounds_of([len(one) for one in queries]), fusions)
+        for fusion, table in zip(fusions, tables, strict=True):
             rows = zip(queries, table, strict=True)
-            outcomes = [self.decide(query, slots, views, distances) for query, distances in rows]
+            outcomes = [self.decide(query, slots, views, row, fusion) for query, row in rows]
             ranked = np.argsort([one.distances for one in outcomes], kind="stable")
             verdicts = [one.verdict for one in outcomes if one.verdict]
             orders.append(Orders(ranked, np.array([one.score for one in outcomes]), verdicts))
@@ -152,7 +157,12 @@ class DenseIndex(Index[Preset, Any]):
         return np.stack(encoded)
 
     def decide(
-        self, encoded: Sequence[Any], slots: Array, views: ViewVectors, distances: Array
+        self,
+        encoded: Sequence[Any],
+        slots: Array,
+        views: ViewVectors,
+        distances: Array,
+        fusion: Fusion,
     ) -> Outcome:
         """The last word on one query, given its distances to these slots."""
         return Outcome(distances, -distances.min())
@@ -179,9 +189,11 @@ class DenseIndex(Index[Preset, Any]):
 
     def _read(self, slots: Array) -> ViewVectors:
         entries, bounds = self.layout.select(slots)
-        parts = [segment["vectors"] for segment in self.segments]
-        vectors = take_rows(parts, self.layout.rows[entries]).astype(np.float32, copy=False)
+        vectors = self._stored("vectors", entries).astype(np.float32, copy=False)
         return ViewVectors(vectors, bounds, self.method.renormalise)
+
+    def _stored(self, name: str, entries: Array) -> Array:
+        return take_rows([segment[name] for segment in self.segments], self.layout.rows[entries])
 
 
 SIGLIP2 = Embedding()

@@ -2,8 +2,9 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
@@ -19,7 +20,10 @@ from search.settings import Settings
 from search.stores.base import VectorStore
 
 Verdict = Literal["match", "uncertain", "none"]
+# Gives one photo's features by another extractor.
+LookAgain = Callable[[Extractor], Arrays]
 Encoded = TypeVar("Encoded")
+Item = TypeVar("Item")
 Preset = TypeVar("Preset", bound="Method")
 
 
@@ -61,6 +65,9 @@ class Method(Settings, ABC):
 
     def query_extractor(self) -> Extractor:
         return self.extractor()
+
+    def preload(self, corpus: Corpus) -> None:
+        """Fill the store's cache with what is slow, apart from the extractor's features."""
 
     def fit(self, corpus: Corpus) -> Arrays:
         """Learn what later segments reuse, such as a vocabulary."""
@@ -104,12 +111,24 @@ class Index(ABC, Generic[Preset, Encoded]):
         return self.method.fusion or Fusion.EF_AVG
 
     def encode(self, photos: Sequence[Photo]) -> list[Encoded]:
-        return [
-            self.prepare(features) for features in self.method.query_extractor().extract(photos)
-        ]
+        return self.encode_by(lambda extractor, some: extractor.extract(some), photos)
+
+    def encode_by(
+        self,
+        extract: Callable[[Extractor, Sequence[Item]], Iterable[Arrays]],
+        items: Sequence[Item],
+    ) -> list[Encoded]:
+        """As `encode`, for a caller who caches features, and knows photos by some `items`."""
+
+        def look_again(item: Item, extractor: Extractor) -> Arrays:
+            [features] = extract(extractor, [item])
+            return features
+
+        pairs = zip(extract(self.method.query_extractor(), items), items, strict=True)
+        return [self.prepare(features, partial(look_again, item)) for features, item in pairs]
 
     @abstractmethod
-    def prepare(self, features: Arrays) -> Encoded:
+    def prepare(self, features: Arrays, look_again: LookAgain) -> Encoded:
         """The step of `encode` that depends on this index."""
 
     @abstractmethod
@@ -131,6 +150,10 @@ class Index(ABC, Generic[Preset, Encoded]):
     def vector_rows(self, products: Array | None = None) -> dict[str, tuple[Array, Array]]:
         """The ids and unit vectors that each of `stores` must hold for these products."""
         return {}
+
+    def outdated(self, current: Callable[[], Mapping[int, tuple[str, str]]]) -> Array:
+        """The views to describe again, given each product's `current` title and category."""
+        return np.empty(0, np.int64)
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """The same index with other query-time settings."""

@@ -9,13 +9,15 @@ class Layout:
     """Which rows of an index's segments belong to which product.
 
     A product's *slot* is its position in `products`. Its views are the entries
-    `bounds[slot]:bounds[slot + 1]` of `rows` and `views`, oldest first.
+    `bounds[slot]:bounds[slot + 1]` of `rows` and `views`, oldest first. Of a view that has
+    been described again, the later row counts.
     """
 
     def __init__(self, segments: Sequence[Arrays], live: Array | None = None) -> None:
         views = np.concatenate([segment["views"] for segment in segments])
         products = np.concatenate([segment["products"] for segment in segments])
         rows = np.lexsort((views, products))
+        rows = rows[np.diff(views[rows], append=-1) != 0]
         self.rows = rows if live is None else rows[np.isin(views[rows], live)]
         self.views = views[self.rows]
         self.products, sizes = np.unique(products[self.rows], return_counts=True)

@@ -17,9 +17,15 @@ class Whitening(NamedTuple):
     shrinkage: Array
 
     @classmethod
-    def fit(cls, centre: Array, deviations: Array, width: int) -> "Whitening":
-        """The covariance is `deviations.T @ deviations`, plus trace / width on the diagonal."""
-        variances, directions = principal_axes(deviations, MAX_DIRECTIONS)
+    def fit(
+        cls, centre: Array, deviations: Array, width: int, stress: Array | float = 1
+    ) -> "Whitening":
+        """The covariance is `deviations.T @ deviations`, plus trace / width on the diagonal.
+
+        `stress` multiplies each row's part in it, and leaves that diagonal as it is.
+        """
+        stressed = deviations * np.sqrt(stress, dtype=np.float32).reshape(-1, 1)
+        variances, directions = principal_axes(stressed, MAX_DIRECTIONS)
         floor = np.square(deviations).sum() / width
         shrinkage = 1 - np.sqrt(floor / (variances + floor))
         return cls(*(one.astype(np.float32) for one in (centre, directions, shrinkage)))

@@ -86,7 +86,10 @@ def update_product(
 ) -> dict[str, Any]:
     """Replace the fields that are given."""
     fields = details.model_dump(exclude_unset=True)
-    return _as_json(products.update(catalogs.find(catalog), key, fields))
+    product = products.update(found := catalogs.find(catalog), key, fields)
+    if fields.keys() & {"name", "category"}:
+        jobs.send_index_update(found)
+    return _as_json(product)
 
 
 @router.delete(ONE, response={200: Change, **PROBLEMS})

@@ -8,6 +8,7 @@ from mvweb.models import Catalog
 from mvweb.services import catalogs, index_files, indexing, products
 from mvweb.services.products import Details, Picture
 from search.arrays import take_rows, unit
+from search.auto import names
 from search.corpus import Progress
 from search.parallel import batched
 
@@ -36,12 +37,10 @@ def fill(catalog: Catalog, count: int) -> None:
         noise = unit(random.standard_normal((len(part), width), np.float32))
         own = noise[::VIEWS_EACH].repeat(VIEWS_EACH, axis=0)
         vectors[part] = unit(vectors[part] + 1.5 * own + noise)
-    made = {
-        "views": views,
-        "products": owners,
-        "vectors": vectors,
-        "patches": real["patches"][like],
-    }
+    made = {"views": views, "products": owners, "vectors": vectors}
+    if "name_tags" in real:
+        made["name_tags"] = names.tags(view.name for view in indexing.corpus_views(catalog))
+    made |= {name: real[name][like] for name in real.keys() - made.keys()}
     row.segments, row.stored_rows = (
         [index_files.save(row, made)],
         dict.fromkeys(row.stored_rows, 10**9),

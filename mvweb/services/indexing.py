@@ -3,6 +3,7 @@
 import contextlib
 import uuid
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from mvweb.services.extraction import extract_missing
 from mvweb.services.locks import lock
 from mvweb.services.pictures import STORE
 from search.arrays import Array
-from search.corpus import Corpus, Progress, View
+from search.corpus import Corpus, Name, Progress, View
 from search.index import Index
 from search.methods import DEFAULT_METHOD
 from search.parallel import batched
@@ -26,15 +27,21 @@ PRODUCTS_PER_WRITE = 2000
 
 
 def corpus_views(catalog: Catalog, ids: Array | None = None) -> list[View]:
-    rows = views_of(catalog).values_list("pk", "product", "picture")
-    if ids is None:
-        return [View(*row) for row in rows]
-    wanted = set(ids.tolist())
-    return (
-        [View(*row) for row in rows.filter(pk__gte=min(wanted)) if row[0] in wanted]
-        if wanted
-        else []
-    )
+    if ids is not None and not len(ids):
+        return []
+    wanted = None if ids is None else set(ids.tolist())
+    rows = views_of(catalog).filter(pk__gte=min(wanted or [0]))
+    fields = ("pk", "product", "picture", "product__key", "product__name", "product__category")
+    return [
+        View(pk, product, picture, Name(name or key, category))
+        for pk, product, picture, key, name, category in rows.values_list(*fields)
+        if wanted is None or pk in wanted
+    ]
+
+
+def product_names(catalog: Catalog) -> dict[int, tuple[str, str]]:
+    rows = catalog.products.values_list("pk", "key", "name", "category")
+    return {pk: (name or key, category) for pk, key, name, category in rows}
 
 
 def create_job(catalog: Catalog, name: str, overrides: Mapping[str, Any] | None = None) -> Job:
@@ -59,6 +66,7 @@ def update(
     plan = _Plan(catalog, name, overrides)
     pictures = [view.picture for view in plan.to_describe]
     extract_missing(name, plan.method, pictures, progress)
+    plan.method.preload(Corpus(plan.to_describe, STORE, progress))
 
     with lock(f"index-{catalog.uid.hex}-{name}"):
         _Plan(catalog, name, overrides).carry_out(progress)
@@ -73,21 +81,25 @@ class _Plan:
             self.row.overrides = dict(overrides)
         self.method = presets.configured(catalog, name, self.row.overrides)
         self.live = view_ids(catalog)
-        self.current = self._appendable()
-        is_new = ~np.isin(self.live, self.current.layout.views if self.current else [])
-        self.to_describe = corpus_views(catalog, self.live[is_new])
+        self.current, wanted = self._appendable()
+        self.to_describe = corpus_views(catalog, wanted)
 
-    def _appendable(self) -> Index[Any, Any] | None:
+    def _appendable(self) -> tuple[Index[Any, Any] | None, Array]:
+        """The index, if it can stay, and the views that it lacks or has out of date."""
         if self.row.pk is None:
-            return None
+            return None, self.live
         with contextlib.suppress(NoIndexError):
             index = index_files.open_index(self.row, self.live)
+            if index.method.index_settings() != self.method.index_settings():
+                return None, self.live
             fitted_on = index.segments[0]["views"]
-            changed = len(np.setxor1d(fitted_on, self.live, assume_unique=True))
-            same_settings = index.method.index_settings() == self.method.index_settings()
-            if same_settings and changed < REFIT_SHARE * len(fitted_on):
-                return index
-        return None
+            outdated = index.outdated(partial(product_names, self.row.catalog))
+            changed = len(np.setxor1d(fitted_on, self.live, assume_unique=True)) + len(outdated)
+            if changed < REFIT_SHARE * len(fitted_on):
+                return index, np.append(
+                    self.live[~np.isin(self.live, index.layout.views)], outdated
+                )
+        return None, self.live
 
     def carry_out(self, progress: Progress) -> None:
         row = self.row

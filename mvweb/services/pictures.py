@@ -50,7 +50,7 @@ class StoredPictures:
 
     def features(self, extractor: Extractor, pictures: Sequence[str]) -> Iterator[Arrays]:
         for batch in batched(pictures, BATCH):
-            known = {picture: _cached(extractor, picture) for picture in batch}
+            known = {picture: self.recall(picture, extractor.key) for picture in batch}
             fresh = self.compute(extractor, [one for one in known if known[one] is None])
             yield from (known[picture] or fresh[picture] for picture in batch)
 
@@ -59,7 +59,7 @@ class StoredPictures:
         return [
             picture
             for picture in dict.fromkeys(pictures)
-            if not default_storage.exists(_features_key(extractor, picture))
+            if not default_storage.exists(_cache_key(picture, extractor.key))
         ]
 
     def compute(self, extractor: Extractor, pictures: Sequence[str]) -> dict[str, Arrays]:
@@ -67,21 +67,23 @@ class StoredPictures:
             return {}
         features = extractor.extract([self.photo(picture) for picture in pictures])
         for picture, arrays in zip(pictures, features, strict=True):
-            files.write(_features_key(extractor, picture), safetensors.numpy.save(arrays))
+            self.remember(picture, extractor.key, arrays)
         return dict(zip(pictures, features, strict=True))
+
+    def recall(self, picture: str, key: str) -> Arrays | None:
+        with contextlib.suppress(FileNotFoundError, SafetensorError):
+            return safetensors.numpy.load(files.read(_cache_key(picture, key)))
+        return None
+
+    def remember(self, picture: str, key: str, arrays: Arrays) -> None:
+        files.write(_cache_key(picture, key), safetensors.numpy.save(arrays))
 
 
 STORE = StoredPictures()
 
 
-def _cached(extractor: Extractor, picture: str) -> Arrays | None:
-    with contextlib.suppress(FileNotFoundError, SafetensorError):
-        return safetensors.numpy.load(files.read(_features_key(extractor, picture)))
-    return None
-
-
-def _features_key(extractor: Extractor, picture: str) -> str:
-    return _key(picture, f"{extractor.key}.safetensors")
+def _cache_key(picture: str, key: str) -> str:
+    return _key(picture, f"{key}.safetensors")
 
 
 def _key(picture: str, name: str) -> str:

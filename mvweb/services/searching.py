@@ -69,7 +69,7 @@ def search(
     chosen = Fusion.named(fusion) if fusion else index.fusion
     allowed = facets.matching(catalog, where)
     among = np.fromiter(allowed.values_list("pk", flat=True), np.int64) if where else None
-    encoded = [index.prepare(one) for one in _features(index.method.query_extractor(), photos)]
+    encoded = index.encode_by(_features, photos)
     try:
         ranking = index.rank(encoded, chosen, top, among)
     except StoreError as error:

@@ -6,7 +6,7 @@ from evaluation.statistics import interval
 from mvweb.models import ActiveIndex
 from mvweb.services import catalogs, index_files
 from mvweb.services.errors import NoIndexError
-from search.auto.method import chosen_setting
+from search.auto.index import chosen_setting
 
 REPORTED = ("setting", "right", "is_real", "confused")
 
@@ -20,10 +20,8 @@ def report(row: ActiveIndex) -> dict[str, Any] | None:
     products = catalogs.with_covers(row.catalog.products.all()).in_bulk(
         [pk for p in pairs for pk in p]
     )
-    fusion, patch_weight = chosen_setting(fitted)
     return {
-        "fusion": fusion,
-        "patch_weight": patch_weight,
+        **chosen_setting(fitted)._asdict(),
         "encoder": row.catalog.trained.filter(is_encoder=True).first(),
         "queries": len(right),
         "real_queries": int(fitted["is_real"].sum()),

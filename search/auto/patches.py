@@ -1,4 +1,4 @@
-"""A second look at close rivals: patch by patch, where one vector per picture is too coarse."""
+"""Close rivals compared patch by patch, where one vector per picture is too coarse."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,9 +9,8 @@ from search.convnet.encoder import centre_weights
 from search.whitening import principal_axes
 
 WIDTH, BYTE_SCALE = 128, 300
-RIVALS, VIEWS_EACH = 5, 2
+VIEWS_EACH = 2
 ALONE = 0.25  # What a match counts for when none of its neighbours agrees.
-REACH = 0.12  # Beyond this gap in cosine, the patches next to never change the winner.
 
 
 def fit_patches(tokens: Array) -> Arrays:
@@ -46,11 +45,6 @@ def best_matches(photo: Array, view_bytes: Array) -> Array:
     return np.stack([best, best * (ALONE + (1 - ALONE) * agreeing.ravel() / 4)])
 
 
-def rivals(distances: Array) -> Array:
-    nearest = np.argsort(distances, kind="stable")[:RIVALS]
-    return nearest[(distances[nearest] ** 2 - distances[nearest[0]] ** 2) / 2 < REACH]
-
-
 def patch_scores(cosines: Sequence[Array], matches: Callable[[int, int, int], Array]) -> Array:
     """How well each rival explains the photos' patches.
 
@@ -69,13 +63,6 @@ def patch_scores(cosines: Sequence[Array], matches: Callable[[int, int, int], Ar
         weights = centre_weights(best.shape[1]) * best.max(axis=0) ** 2
         scores.append(credit @ weights / max(weights.sum(), 1e-12))
     return np.mean(scores, axis=0)
-
-
-def adjusted(distances: Array, chosen: Array, scores: Array, weight: float) -> Array:
-    """Rivals only come nearer, so they all stay ahead of the other products."""
-    squares = distances**2
-    squares[chosen] -= 2 * weight * (scores - scores.min())
-    return np.sqrt(squares - min(0, squares.min()))
 
 
 def _nearest(cosines: Array) -> Array:

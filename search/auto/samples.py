@@ -18,6 +18,7 @@ from search.synthetic import cut_out, phone_view
 PARTS = ("embedding", "inner")
 MAX_VIEWS, MAX_PER_PRODUCT, TOKEN_VIEWS = 4000, 64, 96
 PHOTOS, MAX_PER_VIEW, STRANGERS = 3, 12, 8
+ENOUGH_PHOTOS = 200
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Rows:
         kept = [(joined(one), one["tokens"]) for one in features]
         vectors = np.array([vector for vector, _ in kept], np.float32)
         return cls(vectors, [tokens for _, tokens in kept], np.fromiter(products, int))
+
+    @property
+    def embeddings(self) -> Array:
+        return self.vectors[:, : self.vectors.shape[1] // len(PARTS)]
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,12 @@ def draw(corpus: Corpus, encoder: Encoder, synthetic_count: int) -> Sample:
     trained_on = encoder.checkpoint.trained_on
     is_unseen = np.array([view.picture not in trained_on for view in views])
     is_unseen |= not is_unseen.any()
-    sources = _sources(real.products, is_unseen, synthetic_count, random)
-    synthetic, strangers = _synthesise(corpus, encoder, views, real.products, sources)
     is_studio = np.concatenate([one["is_studio"] for one in features])
+    # Real phone photos show better how views vary, so enough of them make synthetic ones needless.
+    has_photos = (np.bincount(real.products, ~is_studio) > 1)[real.products]
+    needs = ~has_photos if (has_photos & is_unseen).sum() >= ENOUGH_PHOTOS else True
+    sources = _sources(real.products, is_unseen & needs, synthetic_count, random)
+    synthetic, strangers = _synthesise(corpus, encoder, views, real.products, sources)
     share = len(groups) / len(by_product)
     return Sample(views, real, is_studio, is_unseen, synthetic, sources, strangers, share)
 

@@ -13,6 +13,8 @@ SYNTHETIC_WEIGHT = 0.5
 # Studio pictures of one product often differ in what identifies it, such as colour or side, so they
 # say less than phone photos do about what to ignore.
 STUDIO_WEIGHT = 0.2
+# Differences between real phone photos are just what a query will have, so they are shrunk harder.
+PHONE_STRESS = 10
 STRANGER_WEIGHT = 2
 
 
@@ -45,7 +47,7 @@ def fit_space(sample: Sample, weights: Array, real_weight: float, products: Arra
     centre = means.sum(axis=0) + STRANGER_WEIGHT * sample.strangers.vectors.mean(axis=0)
     centre /= len(means) + STRANGER_WEIGHT
 
-    deviations = [np.zeros((0, len(scales)))]
+    deviations, stress = [np.zeros((0, len(scales)))], [np.ones(0)]
     rows = np.flatnonzero(np.isin(real.products, products) & (sizes[real.products] > 1))
     if real_weight and len(rows := rows[:: 1 + len(rows) // MAX_DEVIATIONS]):
         own = real.products[rows]
@@ -53,8 +55,10 @@ def fit_space(sample: Sample, weights: Array, real_weight: float, products: Arra
         # A few rows are a poor estimate, and count for less.
         share = trust * sizes[own] / (sizes[own] - 1) / max(len(rows), 100)
         deviations.append((real.vectors[rows] - means[own]) * np.sqrt(share)[:, None])
+        stress.append(np.where(sample.is_studio[rows], 1, PHONE_STRESS))
     if len(rows := np.flatnonzero(np.isin(synthetic.products, products))):
         changes = synthetic.vectors[rows] - real.vectors[sample.sources[rows]]
         deviations.append(changes * np.sqrt(SYNTHETIC_WEIGHT / len(rows)))
+        stress.append(np.ones(len(rows)))
     scaled = np.vstack(deviations).astype(np.float32) * scales
-    return Space(scales, Whitening.fit(centre * scales, scaled, width))
+    return Space(scales, Whitening.fit(centre * scales, scaled, width, np.concatenate(stress)))

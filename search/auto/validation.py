@@ -5,22 +5,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import product as combinations
+from itertools import starmap
 
 import numpy as np
 
 from search.arrays import Array, Arrays, bounds_of, unit
-from search.auto import patches
+from search.auto import patches, rivals
+from search.auto.rivals import Setting
 from search.auto.samples import PHOTOS, Rows, Sample
 from search.auto.space import Space
-from search.auto.verdict import score_of
+from search.auto.verdict import score_of, with_less_noise
 from search.fusion import Fusion
-
-Setting = tuple[Fusion, float]
 
 # The plain setting comes first. Studio pictures show different sides, each worth matching closely.
 # Phone photos are noisy takes of one look, and their patches also match the shelf behind.
-FOR_STUDIO = list(combinations((Fusion.LF_MIN_AVG, Fusion.EF_AVG), (1.0, 0.0, 3.0)))
-FOR_PHONE = list(combinations((Fusion.EF_AVG, Fusion.LF_MIN_AVG), (0.0, 0.3, 1.0)))
+FOR_STUDIO = (Fusion.LF_MIN_AVG, Fusion.EF_AVG), (1.0, 0.0, 3.0)
+FOR_PHONE = (Fusion.EF_AVG, Fusion.LF_MIN_AVG), (0.0, 0.3, 1.0)
+NAME_WEIGHTS = (4.0, 0.0)
 MAX_REAL_QUERIES, MOST_CONFUSIONS = 160, 12
 CLEARLY = 2.0  # Standard deviations, by a sign test.
 # A real photo scores about this share of what a synthetic view of the same product does.
@@ -49,13 +50,20 @@ class Trial:
     rival: int
 
 
-def validate(sample: Sample, fit: Callable[[Array], Space], fitted: Arrays) -> Arrays:
-    """Each half of the products is queried in a space that was fitted on the other half."""
+def validate(
+    sample: Sample, names: Array | None, fit: Callable[[Array], Space], fitted: Arrays
+) -> Arrays:
+    """Each half of the products is queried in a space that was fitted on the other half.
+
+    `names` has a vector for each of the sample's views.
+    """
     queries, products = list(_queries(sample)), np.arange(sample.real.products[-1] + 1)
-    settings = FOR_STUDIO if sample.is_studio.mean() > 0.5 else FOR_PHONE
+    choices = FOR_STUDIO if sample.is_studio.mean() > 0.5 else FOR_PHONE
+    name_weights = (0.0,) if names is None else NAME_WEIGHTS
+    settings = list(starmap(Setting, combinations(*choices, name_weights)))
     trials: list[Trial] = []
     for half in (0, 1):
-        searcher = _Searcher(sample, fit(products[products % 2 != half]), fitted)
+        searcher = _Searcher(sample, names, fit(products[products % 2 != half]), fitted)
         trials += [searcher.run(one, settings) for one in queries if one.product % 2 == half]
     return _choice(trials, settings) | _calibration(sample, trials)
 
@@ -76,7 +84,8 @@ def _queries(sample: Sample) -> Iterator[Query]:
 
 
 class _Searcher:
-    def __init__(self, sample: Sample, space: Space, fitted: Arrays) -> None:
+    def __init__(self, sample: Sample, names: Array | None, space: Space, fitted: Arrays) -> None:
+        self.names = np.zeros_like(sample.real.embeddings) if names is None else names
         self.sample, self.space, self.fitted = sample, space, fitted
         self.views = space(sample.real.vectors)
         self.bounds = bounds_of(np.bincount(sample.real.products))
@@ -111,21 +120,40 @@ class _Searcher:
             lambda photo, row: patches.best_matches(of_photo(photo), self.view_bytes(row))
         )
 
-        def winner(fusion: Fusion, weight: float) -> int:
-            distances = early if fusion.is_early else late
-            if weight and len(chosen := patches.rivals(distances)) > 1:
-                rows = [own_rows if one == own else self._rows(one) for one in chosen]
-                scores = patches.patch_scores(
+        def winner(setting: Setting) -> int:
+            distances = early if setting.fusion.is_early else late
+            near = rivals.nearest(distances)
+            rows = [own_rows if one == own else self._rows(one) for one in near]
+
+            def patch_scores() -> Array:
+                return patches.patch_scores(
                     [cosines[:, one] for one in rows],
                     lambda rival, photo, view: matches(photo, rows[rival][view]),
                 )
-                distances = patches.adjusted(distances, chosen, scores, weight)
-            return own if (best := int(distances.argmin())) in self.twins[own] else best
+
+            def embeddings() -> tuple[Array, Array, Array]:
+                return (
+                    unit(source.embeddings[query.rows[: len(photos)]].sum(axis=0)),
+                    unit(np.stack([self.sample.real.embeddings[one].sum(axis=0) for one in rows])),
+                    self.names[self.bounds[near]].astype(np.float32),
+                )
+
+            best = near[0]
+            if len(near) > 1:
+                scores = rivals.compared(distances[near], setting, patch_scores, embeddings)
+                best = near[scores.argmax()]
+            return own if best in self.twins[own] else int(best)
+
+        def present(count: int) -> float:
+            """Holding views out leaves fewer on both sides than a user's query will have."""
+            score = score_of(photos[:count], self.views[own_rows])
+            used = 1 / len(photos[:count]) + 1 / len(own_rows)
+            return with_less_noise(score, (1 / count + 1 / len(self._rows(own))) / used)
 
         return Trial(
             query,
-            [winner(*setting) for setting in settings],
-            [score_of(photos[:n], self.views[own_rows]) for n in (1, 2, 3)],
+            list(map(winner, settings)),
+            [present(count) for count in (1, 2, 3)],
             [float(scores.max()) for scores in others],
             int(others[0].argmax()),
         )
@@ -150,9 +178,9 @@ def _choice(trials: list[Trial], settings: list[Setting]) -> Arrays:
     clarity = gains.sum(axis=0) / np.sqrt(np.maximum(np.abs(gains).sum(axis=0), 1))
     never_worse = (gains[is_real].sum(axis=0) >= 0) & (gains[~is_real].sum(axis=0) >= 0)
     choice = int(np.where(never_worse & (clarity >= CLEARLY), clarity, 0).argmax())
-    fusion, patch_weight = settings[choice]
+    fusion, *weights = settings[choice]
     return {
-        "setting": np.array([list(Fusion).index(fusion), patch_weight]),
+        "setting": np.array([list(Fusion).index(fusion), *weights]),
         "right": right[:, choice].astype(bool),
         "is_real": is_real,
     }
@@ -169,7 +197,7 @@ def _calibration(sample: Sample, trials: list[Trial]) -> Arrays:
     confused = Counter(
         tuple(sorted((one.query.product, one.rival)))
         for one in trials
-        if one.absent[0] > max(-1, one.present[0] - patches.REACH / 4)
+        if one.absent[0] > max(-1, one.present[0] - rivals.REACH / 4)
     )
     pairs = np.array([pair for pair, _ in confused.most_common(MOST_CONFUSIONS)], int)
     firsts = bounds_of(np.bincount(sample.real.products))[:-1]

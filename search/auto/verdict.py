@@ -41,3 +41,8 @@ def score_of(photos: Array, views: Array) -> float:
     """The cosine of the means suits views that are alike, and the nearest view's suits others."""
     of_means = unit(photos.mean(axis=0)) @ unit(views.mean(axis=0))
     return float(max(of_means, (photos @ views.T).max(axis=1).mean()))
+
+
+def with_less_noise(score: float, share: float) -> float:
+    """The cosine of two noisy means of one thing, had they this share of their noise's variance."""
+    return score / (score**2 + share * (1 - score**2)) ** 0.5

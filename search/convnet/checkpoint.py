@@ -16,6 +16,7 @@ from search.errors import InputError
 
 DEFAULT_CHECKPOINT = "google/siglip2-base-patch16-224"
 CONFIG, WEIGHTS, KERAS_WEIGHTS = "config.json", "model.safetensors", "model.weights.h5"
+TOKENIZER, TEXT_LENGTH = "tokenizer.model", 64
 FORMAT = 1
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,11 @@ class VisionConfig:
     hidden_act: str = "gelu_pytorch_tanh"
     # Fine-tuning adds a last linear layer.
     projected: bool = False
+
+    @classmethod
+    def of(cls, stated: dict[str, Any]) -> "VisionConfig":
+        known = {field.name for field in fields(cls)} & stated.keys()
+        return cls(**{name: stated[name] for name in known})
 
     @property
     def grid(self) -> int:
@@ -94,8 +100,12 @@ class Checkpoint:
                 f"{self.folder}: model type {kind!r} is not supported; "
                 "use a fixed-resolution SigLIP checkpoint, or DINOv2 up to its large size"
             )
-        known = {field.name for field in fields(VisionConfig)} & stated.keys()
-        return VisionConfig(**{name: stated[name] for name in known})
+        return VisionConfig.of(stated)
+
+    @property
+    def text_config(self) -> VisionConfig:
+        """SigLIP's text tower is made of the same blocks."""
+        return VisionConfig.of(self.stated["text_config"] | {"model_type": "siglip_text"})
 
     @cached_property
     def fingerprint(self) -> str:
@@ -125,6 +135,21 @@ def find_checkpoint(name: str) -> Checkpoint:
     if not checkpoint.weights.is_file():
         raise InputError(f"The encoder {name} has no {checkpoint.weights.name}")
     return checkpoint
+
+
+def find_tokenizer(name: str) -> Path | None:
+    """SigLIP 2's, if the checkpoint has one and it can be had."""
+    if Path(name).is_dir():
+        return file if (file := Path(name, TOKENIZER)).is_file() else None
+    import huggingface_hub as hub
+
+    try:
+        known = hub.try_to_load_from_cache(name, TOKENIZER) or hub.hf_hub_download(name, TOKENIZER)
+    except Exception as error:
+        cause = type(error).__name__
+        logger.warning("Product names go unused: no %s from %s (%s)", TOKENIZER, name, cause)
+        return None
+    return Path(known) if isinstance(known, str) else None  # Else the Hub is known to have none.
 
 
 def _from_hub(name: str) -> Path:

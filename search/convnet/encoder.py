@@ -24,6 +24,7 @@ Network = Callable[[Array], Sequence[Array]]
 
 FEATURES_VERSION = 1
 BATCH = 32
+CLOSE_UP = 0.65
 TOKEN_SCALE = 32  # Narrowed tokens have a spread of about 1.
 
 
@@ -49,9 +50,12 @@ class Encoder:
         ]
 
     @timed("Decoding")
-    def pixels(self, photo: Photo) -> Array:
+    def pixels(self, photo: Photo, share: float = 1) -> Array:
+        """Of the middle `share` of its width and height."""
         config = self.checkpoint.config
-        return network_input(decode(photo, at_least=config.image_size), config)
+        image = decode(photo, at_least=round(config.image_size / share))
+        across, down = (int(side * (1 - share) / 2) for side in image.size)
+        return network_input(ImageOps.crop(image, (across, down, across, down)), config)
 
     def _features(self, pixels: Array, embedding: Array, *inner: Array) -> Arrays:
         if isinstance(self.checkpoint.config, VggConfig):
@@ -77,6 +81,16 @@ class Encoder:
 
                 self._network = CompiledNetwork(exported(self.checkpoint))
             return self._network
+
+
+class CloseUp:
+    """An encoder's features for the centre of a photo, where small print has more pixels."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder, self.key = encoder, f"{encoder.key}-centre{CLOSE_UP}"
+
+    def extract(self, photos: Sequence[Photo]) -> list[Arrays]:
+        return self.encoder.extract_pixels([self.encoder.pixels(one, CLOSE_UP) for one in photos])
 
 
 @lru_cache(maxsize=4)

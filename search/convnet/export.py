@@ -1,4 +1,4 @@
-"""Converts a Keras model for OpenVINO: `python -m search.convnet.export CHECKPOINT TARGET`.
+"""Converts a Keras model for OpenVINO: `python -m search.convnet.export CHECKPOINT TOWER TARGET`.
 
 This runs as a process of its own, so that a process that searches never holds TensorFlow.
 """
@@ -17,6 +17,7 @@ import openvino
 from search.convnet.checkpoint import find_checkpoint
 from search.convnet.int8 import quantised
 from search.convnet.networks import feature_network
+from search.convnet.weights import load_text_tower
 
 
 def export(model: keras.Model, target: Path, model_type: str) -> None:
@@ -40,5 +41,8 @@ def export(model: keras.Model, target: Path, model_type: str) -> None:
 
 
 if __name__ == "__main__":
-    checkpoint = find_checkpoint(sys.argv[1])
-    export(feature_network(checkpoint), Path(sys.argv[2]), checkpoint.config.model_type)
+    checkpoint, tower, target = find_checkpoint(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
+    if tower == "text":
+        export(load_text_tower(checkpoint), target, checkpoint.text_config.model_type)
+    else:
+        export(feature_network(checkpoint), target, checkpoint.config.model_type)

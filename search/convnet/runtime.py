@@ -8,6 +8,7 @@ import sys
 import threading
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import openvino
@@ -22,26 +23,28 @@ MANY = 8
 
 logger = logging.getLogger(__name__)
 
+# Any one network fills the cores, and OpenVINO can deadlock if two threads make its first call.
+_turn = threading.Lock()
+
 
 class CompiledNetwork:
-    """The model takes one picture, since a batch leaves the CPU's cache and is no faster."""
+    """The model takes one input, since a batch leaves the CPU's cache and is no faster."""
 
     def __init__(self, model: Path) -> None:
-        self._turn = threading.Lock()
         # All cores on one picture answer soonest, and a core for each picture gets most done.
         self._request = cache(lambda: _compiled(model, 1).create_infer_request())
         self._queue = cache(lambda: openvino.AsyncInferQueue(_compiled(model, CORES), CORES + 1))
 
-    def __call__(self, pixels: Array) -> list[Array]:
-        pictures = pixels[:, None].astype(np.float32)
-        with self._turn:
-            if len(pictures) < MANY:
-                outputs = [list(self._request().infer(one).values()) for one in pictures]
+    def __call__(self, batch: Array) -> list[Array]:
+        inputs = batch[:, None].astype(np.float32)
+        with _turn:
+            if len(inputs) < MANY:
+                outputs = [list(self._request().infer(one).values()) for one in inputs]
             else:
-                outputs, queue = [[] for _ in pictures], self._queue()
+                outputs, queue = [[] for _ in inputs], self._queue()
                 queue.set_callback(lambda done, into: into.extend(done.results.values()))
-                for picture, into in zip(pictures, outputs, strict=True):
-                    queue.start_async(picture, into)
+                for one, into in zip(inputs, outputs, strict=True):
+                    queue.start_async(one, into)
                 queue.wait_all()
         return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
 
@@ -76,13 +79,13 @@ def _mapped(file: Path) -> openvino.Tensor:
     return openvino.Tensor(np.memmap(file, np.uint8, "c"), shared_memory=True)
 
 
-def exported(checkpoint: Checkpoint) -> Path:
-    target = cache_folder() / f"{checkpoint.fingerprint}-{EXPORT_VERSION}.xml"
+def exported(checkpoint: Checkpoint, tower: Literal["picture", "text"] = "picture") -> Path:
+    target = cache_folder() / f"{checkpoint.fingerprint}-{tower}{EXPORT_VERSION}.xml"
     with FileLock(target.with_suffix(".lock")):
         if not (target.exists() and target.with_suffix(".bin").exists()):
-            logger.info("Compiling the encoder for this CPU (once; under a minute)")
+            logger.info("Compiling the %s encoder for this CPU (once; under a minute)", tower)
             done = subprocess.run(
-                [sys.executable, "-m", "search.convnet.export", checkpoint.folder, target],
+                [sys.executable, "-m", "search.convnet.export", checkpoint.folder, tower, target],
                 cwd=Path(__file__).parents[2],  # So that no other package named `search` is found.
                 capture_output=True,
                 text=True,

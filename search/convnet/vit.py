@@ -1,11 +1,11 @@
-"""The vision transformer of SigLIP and DINOv2, in Keras 3."""
+"""The vision transformer of SigLIP and DINOv2, and SigLIP's text transformer, in Keras 3."""
 
 from typing import Any
 
 import keras
 from keras import layers, ops
 
-from search.convnet.checkpoint import VisionConfig
+from search.convnet.checkpoint import TEXT_LENGTH, VisionConfig
 
 Tensor = Any
 
@@ -93,13 +93,22 @@ class Patches(layers.Layer):
         return tokens + self.positions
 
 
-class ClassHead(layers.Layer):
+class Positions(layers.Layer):
     def __init__(self, config: VisionConfig) -> None:
-        super().__init__(name="head")
-        self.norm = Norm(config)
+        super().__init__(name="positions")
+        self.positions = self.add_weight((TEXT_LENGTH, config.hidden_size), "zeros")
 
     def call(self, tokens: Tensor) -> Tensor:
-        return self.norm(tokens[:, 0])
+        return tokens + self.positions
+
+
+class ClassHead(layers.Layer):
+    def __init__(self, config: VisionConfig, token: int = 0) -> None:
+        super().__init__(name="head")
+        self.norm, self.token = Norm(config), token
+
+    def call(self, tokens: Tensor) -> Tensor:
+        return self.norm(tokens[:, self.token])
 
 
 class PoolingHead(layers.Layer):
@@ -119,10 +128,21 @@ class PoolingHead(layers.Layer):
 
 def vision_transformer(config: VisionConfig) -> keras.Model:
     pixels = keras.Input((config.image_size, config.image_size, 3), name="pixels")
-    tokens = Patches(config)(pixels)
-    for depth in range(config.num_hidden_layers):
-        tokens = Block(config, name=f"block{depth}")(tokens)
+    tokens = _blocks(config, Patches(config)(pixels))
     embedding = (ClassHead if config.model_type == "dinov2" else PoolingHead)(config)(tokens)
     if config.projected:
         embedding = layers.Dense(config.hidden_size, name="projection", dtype="float32")(embedding)
     return keras.Model(pixels, embedding)
+
+
+def text_transformer(config: VisionConfig, width: int) -> keras.Model:
+    """From the rows of the token table to an embedding of this width."""
+    tokens = keras.Input((TEXT_LENGTH, config.hidden_size), name="tokens")
+    last = ClassHead(config, TEXT_LENGTH - 1)(_blocks(config, Positions(config)(tokens)))
+    return keras.Model(tokens, layers.Dense(width, name="projection")(last))
+
+
+def _blocks(config: VisionConfig, tokens: Tensor) -> Tensor:
+    for depth in range(config.num_hidden_layers):
+        tokens = Block(config, name=f"block{depth}")(tokens)
+    return tokens

@@ -10,7 +10,7 @@ from safetensors import safe_open
 
 from search.arrays import Array
 from search.convnet.checkpoint import Checkpoint, VisionConfig
-from search.convnet.vit import FeedForward, vision_transformer
+from search.convnet.vit import FeedForward, text_transformer, vision_transformer
 
 
 def load_pretrained(checkpoint: Checkpoint, config: VisionConfig) -> keras.Model:
@@ -20,10 +20,22 @@ def load_pretrained(checkpoint: Checkpoint, config: VisionConfig) -> keras.Model
     return model
 
 
+def load_text_tower(checkpoint: Checkpoint) -> keras.Model:
+    config = checkpoint.text_config
+    with safe_open(checkpoint.weights, "numpy") as file:
+        tensors = _Tensors(file, "text_model.")
+        model = text_transformer(config, len(tensors["head.bias"]))
+        model.get_layer("positions").set_weights([tensors["embeddings.position_embedding.weight"]])
+        _siglip_blocks(model, config, tensors)
+        tensors.fill(model.get_layer("head").norm, "final_layer_norm")
+        tensors.fill(model.get_layer("projection"), "head")
+    return model
+
+
 class _Tensors:
-    def __init__(self, file: Any) -> None:
+    def __init__(self, file: Any, tower: str = "vision_model.") -> None:
         self._file = file
-        self._names = {name.removeprefix("vision_model."): name for name in file.keys()}  # noqa: SIM118
+        self._names = {name.removeprefix(tower): name for name in file.keys()}  # noqa: SIM118
 
     def __getitem__(self, name: str) -> Array:
         return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
@@ -42,17 +54,20 @@ class _Tensors:
         self.fill(layer.narrow, f"{name}.mlp.fc2", scale)
 
 
-def _siglip(model: keras.Model, config: VisionConfig, tensors: _Tensors) -> None:
-    patches = model.get_layer("patches")
-    tensors.fill(patches.projection, "embeddings.patch_embedding")
-    patches.positions.assign(tensors["embeddings.position_embedding.weight"])
-
+def _siglip_blocks(model: keras.Model, config: VisionConfig, tensors: _Tensors) -> None:
     for depth in range(config.num_hidden_layers):
         block, name = model.get_layer(f"block{depth}"), f"encoder.layers.{depth}"
         tensors.fill(block.norm, f"{name}.layer_norm1")
         for ours, theirs in (("query", "q"), ("key", "k"), ("value", "v"), ("out", "out")):
             tensors.fill(getattr(block.attention, ours), f"{name}.self_attn.{theirs}_proj")
         tensors.fill_feed_forward(block.feed_forward, name, "layer_norm2")
+
+
+def _siglip(model: keras.Model, config: VisionConfig, tensors: _Tensors) -> None:
+    patches = model.get_layer("patches")
+    tensors.fill(patches.projection, "embeddings.patch_embedding")
+    patches.positions.assign(tensors["embeddings.position_embedding.weight"])
+    _siglip_blocks(model, config, tensors)
 
     head = model.get_layer("head")
     tensors.fill(head.norm, "post_layernorm")

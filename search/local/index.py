@@ -10,7 +10,7 @@ import numpy as np
 from search.arrays import Array, Arrays, bounds_of
 from search.evidence import Evidence
 from search.fusion import Fusion, fuse_late
-from search.index import Hit, Index, Orders, Ranking
+from search.index import Hit, Index, LookAgain, Orders, Ranking
 from search.layout import Layout
 from search.local import histograms
 from search.local.inverted_file import InvertedFile, Postings
@@ -46,7 +46,7 @@ class LocalIndex(Index["LocalMethod", EncodedPhoto]):
         self._masses = np.concatenate([segment["masses"] for segment in segments])[layout.rows]
         self._product_masses: dict[Fusion, Array] = {}
 
-    def prepare(self, features: Arrays) -> EncodedPhoto:
+    def prepare(self, features: Arrays, look_again: LookAgain) -> EncodedPhoto:
         keys, counts = np.unique(self.method.terms(self.fitted, features), return_counts=True)
         frames = features["frames"]
         keypoints = for_matching(frames, features["descriptors"][: len(frames)])
