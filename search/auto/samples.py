@@ -9,6 +9,7 @@ from PIL import Image
 
 from search import generated
 from search.arrays import Array, Arrays
+from search.auto.looks import looks_of
 from search.convnet.encoder import Encoder, network_input
 from search.corpus import Corpus, View
 from search.images import Photo, to_jpeg
@@ -44,6 +45,7 @@ class Rows:
 class Sample:
     views: list[View]  # Sorted by product.
     real: Rows
+    looks: Array
     is_studio: Array
     # Views that the encoder was not trained on, which alone may serve as queries.
     is_unseen: Array
@@ -76,12 +78,14 @@ def draw(corpus: Corpus, encoder: Encoder, synthetic_count: int) -> Sample:
     is_unseen |= not is_unseen.any()
     is_studio = np.concatenate([one["is_studio"] for one in features])
     # Real phone photos show better how views vary, so enough of them make synthetic ones needless.
-    has_photos = (np.bincount(real.products, ~is_studio) > 1)[real.products]
-    needs = ~has_photos if (has_photos & is_unseen).sum() >= ENOUGH_PHOTOS else True
+    looks = looks_of(real.vectors, real.products)
+    is_retake = ~is_studio & (np.bincount(looks, ~is_studio) > 1)[looks]
+    has_photos = np.isin(real.products, real.products[is_retake])
+    needs = ~has_photos if (is_retake & is_unseen).sum() >= ENOUGH_PHOTOS else True
     sources = _sources(real.products, is_unseen & needs, synthetic_count, random)
     synthetic, strangers = _synthesise(corpus, encoder, views, real.products, sources)
     share = len(groups) / len(by_product)
-    return Sample(views, real, is_studio, is_unseen, synthetic, sources, strangers, share)
+    return Sample(views, real, looks, is_studio, is_unseen, synthetic, sources, strangers, share)
 
 
 def token_sample(sample: Sample) -> Array:

@@ -48,13 +48,18 @@ def fit_space(sample: Sample, weights: Array, real_weight: float, products: Arra
     centre /= len(means) + STRANGER_WEIGHT
 
     deviations, stress = [np.zeros((0, len(scales)))], [np.ones(0)]
-    rows = np.flatnonzero(np.isin(real.products, products) & (sizes[real.products] > 1))
+    # What sets a product's front apart from its back is what identifies either, so it stays.
+    takes, sums = np.bincount(sample.looks), np.zeros_like(real.vectors)
+    np.add.at(sums, sample.looks, real.vectors)
+    rows = np.flatnonzero(np.isin(real.products, products) & (takes[sample.looks] > 1))
     if real_weight and len(rows := rows[:: 1 + len(rows) // MAX_DEVIATIONS]):
-        own = real.products[rows]
+        own = sample.looks[rows]
         trust = np.where(sample.is_studio[rows], STUDIO_WEIGHT, 1) * real_weight
         # A few rows are a poor estimate, and count for less.
-        share = trust * sizes[own] / (sizes[own] - 1) / max(len(rows), 100)
-        deviations.append((real.vectors[rows] - means[own]) * np.sqrt(share)[:, None])
+        share = trust * takes[own] / (takes[own] - 1) / max(len(rows), 100)
+        deviations.append(
+            (real.vectors[rows] - sums[own] / takes[own, None]) * np.sqrt(share)[:, None]
+        )
         stress.append(np.where(sample.is_studio[rows], 1, PHONE_STRESS))
     if len(rows := np.flatnonzero(np.isin(synthetic.products, products))):
         changes = synthetic.vectors[rows] - real.vectors[sample.sources[rows]]

@@ -24,7 +24,8 @@ FOR_PHONE = (Fusion.EF_AVG, Fusion.LF_MIN_AVG), (0.0, 0.3, 1.0)
 NAME_WEIGHTS = (4.0, 0.0)
 MAX_REAL_QUERIES, MOST_CONFUSIONS = 160, 12
 CLEARLY = 2.0  # Standard deviations, by a sign test.
-# A real photo scores about this share of what a synthetic view of the same product does.
+# Against a studio picture, a real photo scores about this share of what a synthetic view does.
+# Against another phone photo, it may score as much.
 REALISM = 0.78
 # The catalogue may lack a product's closest sibling, such as another flavour, which would score
 # about this share of what the product does.
@@ -35,8 +36,13 @@ SIBLING = 0.87
 class Query:
     product: int
     rows: Array
-    is_real: bool
-    is_from_studio: bool
+    # How many of them may be held out of the catalogue: half of a look. 0 for synthetic rows.
+    most_held_out: int
+    is_posed: bool = False
+
+    @property
+    def is_real(self) -> bool:
+        return self.most_held_out > 0
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def validate(
     `names` has a vector for each of the sample's views.
     """
     queries, products = list(_queries(sample)), np.arange(sample.real.products[-1] + 1)
-    choices = FOR_STUDIO if sample.is_studio.mean() > 0.5 else FOR_PHONE
+    choices = FOR_STUDIO if _is_posed(sample).mean() > 0.5 else FOR_PHONE
     name_weights = (0.0,) if names is None else NAME_WEIGHTS
     settings = list(starmap(Setting, combinations(*choices, name_weights)))
     trials: list[Trial] = []
@@ -68,19 +74,29 @@ def validate(
     return _choice(trials, settings) | _calibration(sample, trials)
 
 
+def _is_posed(sample: Sample) -> Array:
+    """Studio pictures, and photos that each show another side. Neither scores as a query will."""
+    takes, views = (np.bincount(one)[one] for one in (sample.looks, sample.real.products))
+    return sample.is_studio | ((takes == 1) & (views > 1))
+
+
 def _queries(sample: Sample) -> Iterator[Query]:
+    is_posed = _is_posed(sample)
     products, random = sample.real.products, np.random.default_rng(0)
     usable = np.flatnonzero(sample.is_unseen & (np.bincount(products)[products] > 1))
     chosen, photographed = np.unique(products[usable]), set()
     for product in np.resize(chosen, min(MAX_REAL_QUERIES, len(usable))):
-        rows = random.permutation(usable[products[usable] == product])[:PHOTOS]
-        yield (query := Query(product, rows, True, sample.is_studio[rows].mean() > 0.5))
-        if not query.is_from_studio:
+        rows = random.permutation(usable[products[usable] == product])
+        if is_posed[first := rows[0]]:
+            yield Query(product, rows[:PHOTOS], (products == product).sum() // 2, is_posed=True)
+        else:
+            is_alike = sample.looks == sample.looks[first]
+            yield Query(product, rows[is_alike[rows]][:PHOTOS], is_alike.sum() // 2)
             photographed.add(product)
     # Real phone photos are the better evidence, so synthetic ones stand in only where none exist.
     for rows in np.arange(len(sample.sources)).reshape(-1, PHOTOS):
         if (product := sample.synthetic.products[rows[0]]) not in photographed:
-            yield Query(product, rows, False, False)
+            yield Query(product, rows, 0)
 
 
 class _Searcher:
@@ -108,8 +124,8 @@ class _Searcher:
         for scores in others:
             scores[list(self.twins[own])] = -1
 
-        if query.is_real:  # At most half of its views are held out.
-            photos, cosines = photos[: len(own_rows) // 2], cosines[: len(own_rows) // 2]
+        if query.is_real:
+            photos, cosines = photos[: query.most_held_out], cosines[: query.most_held_out]
             cosines[:, query.rows[: len(photos)]] = -1
             own_rows = np.setdiff1d(own_rows, query.rows[: len(photos)])
         early, late = np.sqrt(np.maximum(2 - 2 * self._similarities(photos, cosines), 0))
@@ -187,12 +203,14 @@ def _choice(trials: list[Trial], settings: list[Setting]) -> Arrays:
 
 
 def _calibration(sample: Sample, trials: list[Trial]) -> Arrays:
-    # A studio picture resembles the others more than any phone photo will.
-    alike = [one for one in trials if not one.query.is_from_studio] or trials
-    scales = np.where([one.query.is_real for one in alike], 1, REALISM)
+    alike = [one for one in trials if not one.query.is_posed] or trials
     scores = np.reshape([(one.present, one.absent) for one in alike], (-1, 2, PHOTOS))
-    present, absent = scores.transpose(1, 0, 2) * scales[:, None]
+    present, absent = scores.transpose(1, 0, 2)
     absent = np.maximum(absent, SIBLING * present)
+    for at, one in enumerate(alike):
+        if not one.query.is_real:
+            present[at] *= REALISM
+            absent[at] *= REALISM if sample.is_studio[sample.sources[one.query.rows]].all() else 1
 
     confused = Counter(
         tuple(sorted((one.query.product, one.rival)))

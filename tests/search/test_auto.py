@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from search.arrays import unit
-from search.auto import patches, samples
-from search.auto.verdict import Calibration
+from search.auto import patches, rivals, samples
+from search.auto.looks import looks_of
+from search.auto.verdict import Calibration, with_less_noise
 from search.convnet.encoder import Encoder
 from search.corpus import Corpus
 from search.images import Photo, to_jpeg
@@ -62,6 +63,53 @@ def test_fitting_is_bounded_however_large_the_catalogue(tiny, monkeypatch):
     assert fitted["share"] == 10 / 40
 
 
+def test_enough_phone_photos_need_no_synthetic_views(tiny, monkeypatch):
+    monkeypatch.setattr(samples, "ENOUGH_PHOTOS", 9)
+    monkeypatch.setattr("search.convnet.encoder.plain_backdrop", lambda pixels: None)
+    products = [[photo(p, shot) for shot in range(count)] for p, count in enumerate((4, 4, 4, 1))]
+    sample = samples.draw(Corpus.of(products), get_method("auto", checkpoint=tiny).extractor(), 12)
+    assert set(sample.synthetic.products) == {3}
+
+
+def test_only_an_unsure_query_costs_another_pass_and_only_one(tiny, monkeypatch):
+    index, seen, extract = built(tiny, 9, 3), [], Encoder.extract_pixels
+    monkeypatch.setattr(rivals, "REACH", 2)
+    monkeypatch.setattr(
+        Encoder, "extract_pixels", lambda self, some: seen.extend(some) or extract(self, some)
+    )
+    encoded, unsure = index.encode(query(4)), index.with_settings({"close_up_lead": 2})
+    sure = index.rank(encoded)
+    assert len(seen) == 3
+    looked_again = [unsure.rank(encoded) for _ in range(2)]
+    assert len(seen) == 4
+    assert sure != looked_again[0] == looked_again[1]
+    assert looked_again[0].hits[0].product == 4
+
+
+@given(randoms, st.integers(2, 5))
+def test_rivals_follow_their_scores_and_stay_ahead_of_the_rest(random, count):
+    distances, scores = random.uniform(0, 1.4, 12), random.normal(0.5, 0.5, count)
+    before = np.argsort(distances)
+    after = np.argsort(rivals.reordered(distances, before[:count], scores))
+    assert after.tolist() == [*before[np.argsort(-scores)], *before[count:]]
+
+
+@given(randoms)
+def test_a_products_sides_are_different_looks(random):
+    sides = np.tile([0, 0, 0, 1, 1, 2], 30) + np.arange(30).repeat(6) * 3
+    # Every product's back resembles the other backs more than its own front.
+    kinds, own = unit(random.normal(size=(3, 512))), unit(random.normal(size=(90, 512)))
+    vectors = kinds[sides % 3] + own[sides] + random.normal(0, 0.01, (180, 512))
+    looks = looks_of(vectors, sides // 3)
+    assert ((looks[:, None] == looks) == (sides[:, None] == sides)).all()
+
+
+def test_a_score_from_few_views_predicts_that_from_more():
+    views = 1 + np.random.default_rng(0).normal(0, 1.5, (8, 100_000))
+    few, more = (unit(views[:a].sum(0)) @ unit(views[-b:].sum(0)) for a, b in ((2, 3), (3, 5)))
+    assert with_less_noise(few, (1 / 3 + 1 / 5) / (1 / 2 + 1 / 3)) == pytest.approx(more, abs=0.03)
+
+
 @pytest.mark.parametrize(
     ("score", "lead", "photos", "rate", "verdict"),
     [
@@ -81,10 +129,10 @@ def test_the_verdict(score, lead, photos, rate, verdict):
 @given(randoms, st.integers(2, 30))
 def test_whitening_equals_the_inverse_square_root_of_the_covariance(random, count):
     deviations, centre, vectors = (random.normal(size=(n, 8)) for n in (count, 1, 5))
-    covariance = deviations.T @ deviations
-    values, axes = np.linalg.eigh(covariance + np.trace(covariance) / 8 * np.eye(8))
+    stress, floor = random.uniform(1, 10, count), np.trace(deviations.T @ deviations) / 8
+    values, axes = np.linalg.eigh(deviations.T * stress @ deviations + floor * np.eye(8))
     expected = (vectors - centre) @ axes / np.sqrt(values) @ axes.T
-    whitened = Whitening.fit(centre[0], deviations, 8)(vectors)
+    whitened = Whitening.fit(centre[0], deviations, 8, stress)(vectors)
     np.testing.assert_allclose(unit(whitened), unit(expected), atol=1e-3)
 
 

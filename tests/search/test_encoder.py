@@ -7,9 +7,10 @@ from PIL import Image
 
 from search.arrays import unit
 from search.convnet.checkpoint import find_checkpoint
-from search.convnet.encoder import encoder_for
+from search.convnet.encoder import CLOSE_UP, encoder_for
+from search.convnet.text import text_encoder_for
 from search.errors import InputError
-from search.images import Photo
+from search.images import Photo, to_jpeg
 from search.methods import get_method
 from tests.helpers import photo
 from tests.tiny import write_tiny_checkpoint
@@ -45,6 +46,25 @@ def test_an_encoder_agrees_with_its_original_and_survives_compiling(data, method
 
     photos = [Photo.from_path(one) for one in sorted(data.glob("grocery/train/**/*_001.jpg"))[::8]]
     assert agreement(name, model, photos).mean() > 0.99
+
+
+@pytest.mark.real
+def test_the_compiled_text_encoder_agrees_with_its_original():
+    texts = (FIXTURES / "reference_texts.txt").read_text("utf-8").splitlines()
+    ours = text_encoder_for(get_method("auto").checkpoint).embed(texts)
+    assert (ours * unit(np.load(FIXTURES / "text_embeddings.npy"))).sum(axis=1).min() > 0.998
+
+
+def test_a_checkpoint_without_a_text_tower_has_no_text_encoder(tiny):
+    assert text_encoder_for(tiny) is None
+
+
+def test_a_close_up_is_the_middle_of_the_photo(tiny):
+    framed = Image.new("RGB", (900, 600), "red")
+    framed.paste("blue", (140, 90, 760, 510))
+    encoder, one = encoder_for(find_checkpoint(tiny)), Photo("", to_jpeg(framed))
+    assert encoder.pixels(one)[..., 0].max() > 200
+    assert encoder.pixels(one, CLOSE_UP)[..., 0].max() < 50
 
 
 def test_a_checkpoint_is_known_by_its_weights_and_not_its_place(tiny, tmp_path):

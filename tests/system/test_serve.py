@@ -84,4 +84,4 @@ def test_accuracy_on_real_photos(data, tmp_path):
     answers = [json.loads(line) for line in output.splitlines()]
     right = [one["query"].startswith(f"{one['results'][0]['product']}-") for one in answers]
     assert len(right) == 81
-    assert sum(right) / 81 > 0.77
+    assert sum(right) / 81 > 0.82

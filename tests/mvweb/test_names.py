@@ -1,0 +1,69 @@
+"""Product names in the default index, with the real encoder."""
+
+import csv
+
+import pytest
+
+from mvweb.models import Catalog
+from mvweb.services import catalogs, searching, serving, tokens
+from search.auto.method import AUTO
+from search.convnet.text import TextEncoder
+from search.images import Photo
+
+pytestmark = pytest.mark.real
+
+
+@pytest.fixture
+def fruit(mvweb, data, settings, tmp_path):
+    """The first 28 studio pictures."""
+    settings.MVWEB = settings.MVWEB.model_copy(update={"encoder": AUTO.checkpoint})
+    with (data / "grocery-studio.csv").open() as file:
+        rows = [f"{key},{kind},{data / image}" for key, kind, image in csv.reader(file)][1:29]
+    (tmp_path / "fruit.csv").write_text("\n".join(["product,category,image", *rows]))
+    mvweb("ingest", tmp_path / "fruit.csv", "--catalog=fruit")
+    return Catalog.objects.get()
+
+
+def test_names_help_follow_a_rename_and_are_encoded_once(
+    fruit, mvweb, data, client, work, monkeypatch, tmp_path
+):
+    mangoes = [Photo.from_path(one) for one in sorted(data.glob("grocery/train/*/Mango/*"))[::4]]
+    token = tokens.create("till", is_editor=True)
+
+    def right(**settings):
+        answers = [searching.search(fruit, [one], settings=settings) for one in mangoes]
+        return sum(answer.results[0].product.key == "Mango" for answer in answers)
+
+    def rename(name, category):
+        reply = client.patch(
+            "/api/v1/catalogs/fruit/products/Mango",
+            {"name": name, "category": category},
+            "application/json",
+            headers={"Authorization": f"Bearer {token}"},
+        )
+        assert reply.status_code == 200
+        work()
+
+    named, first = right(), fruit.indexes.get()
+    assert named > right(name_weight=0)
+
+    seen, embed = [], TextEncoder.embed
+    monkeypatch.setattr(
+        TextEncoder, "embed", lambda self, texts: seen.extend(texts) or embed(self, texts)
+    )
+    rename("X-1047", "")
+    assert right() < named
+    rename("", "Mango")
+    assert right() == named
+    assert fruit.indexes.get().version == first.version
+    assert sorted(serving.active_index(fruit, "auto").layout.views) == sorted(
+        catalogs.view_ids(fruit)
+    )
+
+    # An index that was built without names serves as it is, and gains them at its next update.
+    del first.segments[0]["names"]
+    first.save()
+    assert right() == right(name_weight=0)
+    mvweb("ingest", tmp_path / "fruit.csv", "--catalog=fruit")
+    assert right() == named
+    assert seen == ["X 1047"]
