@@ -10,7 +10,7 @@ from search.arrays import Array
 from search.images import BACKDROP_TOLERANCE, Photo, plain_backdrop, shrink
 
 SIDE = 256
-BOX_SHARE = 0.85
+BOX_SHARE, CARELESS_SHARE = 0.85, 0.3
 SKIN = np.array([[90, 58, 42], [235, 180, 155]])
 
 Random = np.random.Generator
@@ -60,6 +60,17 @@ def phone_view(thing: Array, others: Sequence[Array], random: Random) -> Array:
             _hand(scene, place, size * min(thing.shape[:2]) / max(thing.shape[:2]), random)
         _paste(scene, thing, place, size, 14, random)
     return _photographed(scene, random)
+
+
+def careless(scene: Array, random: Random) -> Array:
+    """At times sideways, and at times with the few pixels of a far or shaken shot."""
+    if random.random() < CARELESS_SHARE:
+        scene = np.ascontiguousarray(np.rot90(scene, random.choice([1, 1, 3, 3, 2])))
+    if random.random() < CARELESS_SHARE:
+        side = int(random.uniform(48, 110))
+        small = cv2.resize(scene, (side, side), interpolation=cv2.INTER_AREA)
+        scene = cv2.resize(small, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+    return scene
 
 
 def blob(random: Random) -> Array:

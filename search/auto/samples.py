@@ -14,7 +14,7 @@ from search.convnet.encoder import Encoder, network_input
 from search.corpus import Corpus, View
 from search.images import Photo, to_jpeg
 from search.parallel import batched, on_all_cores
-from search.synthetic import cut_out, phone_view
+from search.synthetic import careless, cut_out, phone_view
 
 PARTS = ("embedding", "inner")
 MAX_VIEWS, MAX_PER_PRODUCT, TOKEN_VIEWS = 4000, 64, 96
@@ -47,6 +47,8 @@ class Sample:
     real: Rows
     looks: Array
     is_studio: Array
+    # Phone photos whose look another one repeats. Only these score as a user's photos will.
+    is_retake: Array
     # Views that the encoder was not trained on, which alone may serve as queries.
     is_unseen: Array
     synthetic: Rows
@@ -85,7 +87,9 @@ def draw(corpus: Corpus, encoder: Encoder, synthetic_count: int) -> Sample:
     sources = _sources(real.products, is_unseen & needs, synthetic_count, random)
     synthetic, strangers = _synthesise(corpus, encoder, views, real.products, sources)
     share = len(groups) / len(by_product)
-    return Sample(views, real, looks, is_studio, is_unseen, synthetic, sources, strangers, share)
+    return Sample(
+        views, real, looks, is_studio, is_retake, is_unseen, synthetic, sources, strangers, share
+    )
 
 
 def token_sample(sample: Sample) -> Array:
@@ -116,7 +120,8 @@ def _synthesise(
             thing, others = things[sources[number]], [things[n] for n in rows if products[n] != own]
         else:
             thing, others = cut_out(Photo("", to_jpeg(generated.package(10**6 + number)))), []
-        scene = phone_view(thing, others, np.random.default_rng(number))
+        random = np.random.default_rng(number)
+        scene = careless(phone_view(thing, others, random), random)
         return network_input(Image.fromarray(scene), encoder.checkpoint.config)
 
     features: list[Arrays] = []

@@ -10,8 +10,8 @@ from search.whitening import Whitening
 
 MAX_DEVIATIONS = 1000
 SYNTHETIC_WEIGHT = 0.5
-# Studio pictures of one product often differ in what identifies it, such as colour or side, so they
-# say less than phone photos do about what to ignore.
+# Studio pictures of one look often differ in what identifies it, such as colour, so they say less
+# than phone photos do about what to ignore.
 STUDIO_WEIGHT = 0.2
 # Differences between real phone photos are just what a query will have, so they are shrunk harder.
 PHONE_STRESS = 10

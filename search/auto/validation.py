@@ -17,10 +17,11 @@ from search.auto.space import Space
 from search.auto.verdict import score_of, with_less_noise
 from search.fusion import Fusion
 
-# The plain setting comes first. Studio pictures show different sides, each worth matching closely.
-# Phone photos are noisy takes of one look, and their patches also match the shelf behind.
-FOR_STUDIO = (Fusion.LF_MIN_AVG, Fusion.EF_AVG), (1.0, 0.0, 3.0)
-FOR_PHONE = (Fusion.EF_AVG, Fusion.LF_MIN_AVG), (0.0, 0.3, 1.0)
+# The plain setting comes first. Posed pictures and scans each show a side worth matching closely.
+# Retakes by phone are noisy copies of one look, and their patches also match the shelf behind.
+# A held-out retake shares that shelf, so validation would overrate a larger weight for patches.
+FOR_POSED = (Fusion.LF_MIN_AVG, Fusion.EF_AVG), (1.0, 0.0, 3.0)
+FOR_RETAKES = (Fusion.EF_AVG, Fusion.LF_MIN_AVG), (0.0, 0.3)
 NAME_WEIGHTS = (4.0, 0.0)
 MAX_REAL_QUERIES, MOST_CONFUSIONS = 160, 12
 CLEARLY = 2.0  # Standard deviations, by a sign test.
@@ -64,7 +65,7 @@ def validate(
     `names` has a vector for each of the sample's views.
     """
     queries, products = list(_queries(sample)), np.arange(sample.real.products[-1] + 1)
-    choices = FOR_STUDIO if _is_posed(sample).mean() > 0.5 else FOR_PHONE
+    choices = FOR_RETAKES if sample.is_retake.mean() > 0.5 else FOR_POSED
     name_weights = (0.0,) if names is None else NAME_WEIGHTS
     settings = list(starmap(Setting, combinations(*choices, name_weights)))
     trials: list[Trial] = []
@@ -74,20 +75,13 @@ def validate(
     return _choice(trials, settings) | _calibration(sample, trials)
 
 
-def _is_posed(sample: Sample) -> Array:
-    """Studio pictures, and photos that each show another side. Neither scores as a query will."""
-    takes, views = (np.bincount(one)[one] for one in (sample.looks, sample.real.products))
-    return sample.is_studio | ((takes == 1) & (views > 1))
-
-
 def _queries(sample: Sample) -> Iterator[Query]:
-    is_posed = _is_posed(sample)
     products, random = sample.real.products, np.random.default_rng(0)
     usable = np.flatnonzero(sample.is_unseen & (np.bincount(products)[products] > 1))
     chosen, photographed = np.unique(products[usable]), set()
     for product in np.resize(chosen, min(MAX_REAL_QUERIES, len(usable))):
         rows = random.permutation(usable[products[usable] == product])
-        if is_posed[first := rows[0]]:
+        if not sample.is_retake[first := rows[0]]:
             yield Query(product, rows[:PHOTOS], (products == product).sum() // 2, is_posed=True)
         else:
             is_alike = sample.looks == sample.looks[first]
