@@ -74,6 +74,7 @@ class View(NamedTuple):
     product: int
     picture: str
     name: Name = Name()  # Its product's.
+    is_confirmed: bool = False  # It was a photo in a search.
 
 
 @dataclass(frozen=True)

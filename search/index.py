@@ -19,6 +19,8 @@ from search.layout import Layout
 from search.settings import Settings
 from search.stores.base import VectorStore
 
+REFIT_SHARE = 0.2  # Of the views that an index was fitted on, how many may change.
+
 Verdict = Literal["match", "uncertain", "none"]
 # Gives one photo's features by another extractor.
 LookAgain = Callable[[Extractor], Arrays]
@@ -154,6 +156,10 @@ class Index(ABC, Generic[Preset, Encoded]):
     def outdated(self, current: Callable[[], Mapping[int, tuple[str, str]]]) -> Array:
         """The views to describe again, given each product's `current` title and category."""
         return np.empty(0, np.int64)
+
+    def needs_refit(self, added: Corpus) -> bool:
+        """Whether these few views are too unlike what it was fitted on to be appended."""
+        return False
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """The same index with other query-time settings."""

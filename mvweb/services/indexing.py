@@ -17,12 +17,11 @@ from mvweb.services.locks import lock
 from mvweb.services.pictures import STORE
 from search.arrays import Array
 from search.corpus import Corpus, Name, Progress, View
-from search.index import Index
+from search.index import REFIT_SHARE, Index
 from search.methods import DEFAULT_METHOD
 from search.parallel import batched
 from search.stores.base import StoreError
 
-REFIT_SHARE = 0.2
 PRODUCTS_PER_WRITE = 2000
 
 
@@ -31,10 +30,18 @@ def corpus_views(catalog: Catalog, ids: Array | None = None) -> list[View]:
         return []
     wanted = None if ids is None else set(ids.tolist())
     rows = views_of(catalog).filter(pk__gte=min(wanted or [0]))
-    fields = ("pk", "product", "picture", "product__key", "product__name", "product__category")
+    fields = (
+        "pk",
+        "product",
+        "picture",
+        "is_confirmed",
+        "product__key",
+        "product__name",
+        "product__category",
+    )
     return [
-        View(pk, product, picture, Name(name or key, category))
-        for pk, product, picture, key, name, category in rows.values_list(*fields)
+        View(pk, product, picture, Name(name or key, category), is_confirmed)
+        for pk, product, picture, is_confirmed, key, name, category in rows.values_list(*fields)
         if wanted is None or pk in wanted
     ]
 
@@ -107,6 +114,8 @@ class _Plan:
             index_files.delete(row)
             return
         progress.stage(f"Building the {row.method} index")
+        if self.current and self.current.needs_refit(Corpus(self.to_describe, STORE, progress)):
+            self.current, self.to_describe = None, corpus_views(row.catalog, self.live)
         if self.current:
             self._append(self.current, progress)
         else:

@@ -83,6 +83,7 @@ class Auto(Embedding):
                 "vectors": space(np.stack(list(map(samples.joined, features)))).astype(np.float16),
                 "patches": patches.as_bytes(np.stack(tokens)),
             }
+            part["is_studio"] = np.concatenate([one["is_studio"] for one in features])
             if named is not None:
                 part["embeddings"] = np.array([one["embedding"] for one in features], np.float16)
             for name, rows in part.items():

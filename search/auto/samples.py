@@ -47,7 +47,7 @@ class Sample:
     real: Rows
     looks: Array
     is_studio: Array
-    # Phone photos whose look another one repeats. Only these score as a user's photos will.
+    # Phone photos whose look another view repeats. Only these score as a user's photos will.
     is_retake: Array
     # Views that the encoder was not trained on, which alone may serve as queries.
     is_unseen: Array
@@ -69,8 +69,7 @@ def draw(corpus: Corpus, encoder: Encoder, synthetic_count: int) -> Sample:
     for view in sorted(corpus.views, key=lambda view: view.picture):
         by_product[view.product].append(view)
     groups = [own[:MAX_PER_PRODUCT] for own in by_product.values()]
-    groups = [groups[at] for at in random.permutation(len(groups))]
-    groups = groups[: np.searchsorted(np.cumsum([len(own) for own in groups]), MAX_VIEWS) + 1]
+    groups = _bounded([groups[at] for at in random.permutation(len(groups))])
     views = [view for own in groups for view in own]
     features = list(corpus.store.features(encoder, [view.picture for view in views]))
     real = Rows.of(features, (at for at, own in enumerate(groups) for _ in own))
@@ -80,8 +79,8 @@ def draw(corpus: Corpus, encoder: Encoder, synthetic_count: int) -> Sample:
     is_unseen |= not is_unseen.any()
     is_studio = np.concatenate([one["is_studio"] for one in features])
     # Real phone photos show better how views vary, so enough of them make synthetic ones needless.
-    looks = looks_of(real.vectors, real.products)
-    is_retake = ~is_studio & (np.bincount(looks, ~is_studio) > 1)[looks]
+    looks = looks_of(real.vectors, real.products, is_studio)
+    is_retake = ~is_studio & (np.bincount(looks) > 1)[looks]
     has_photos = np.isin(real.products, real.products[is_retake])
     needs = ~has_photos if (is_retake & is_unseen).sum() >= ENOUGH_PHOTOS else True
     sources = _sources(real.products, is_unseen & needs, synthetic_count, random)
@@ -95,6 +94,20 @@ def draw(corpus: Corpus, encoder: Encoder, synthetic_count: int) -> Sample:
 def token_sample(sample: Sample) -> Array:
     chosen = sample.real.tokens[:: max(1, len(sample.views) // TOKEN_VIEWS)]
     return np.concatenate([*chosen, *sample.strangers.tokens]).astype(np.float32)
+
+
+def _bounded(groups: list[list[View]]) -> list[list[View]]:
+    """The first products, and those whose views came from searches or came last.
+
+    A large catalogue's few phone photos are likely among those, and must not be missed.
+    """
+    sizes = np.array([len(own) for own in groups])
+    latest = [max((view.is_confirmed, view.id) for view in own) for own in groups]
+    order = sorted(range(len(groups)), key=latest.__getitem__, reverse=True)
+    order = order[: np.searchsorted(np.cumsum(sizes[order]), MAX_VIEWS // 8) + 1]
+    order = list(dict.fromkeys([*order, *range(len(groups))]))
+    order = order[: np.searchsorted(np.cumsum(sizes[order]), MAX_VIEWS) + 1]
+    return [groups[at] for at in sorted(order)]
 
 
 def _sources(products: Array, is_unseen: Array, count: int, random: np.random.Generator) -> Array:

@@ -16,6 +16,8 @@ STUDIO_WEIGHT = 0.2
 # Differences between real phone photos are just what a query will have, so they are shrunk harder.
 PHONE_STRESS = 10
 STRANGER_WEIGHT = 2
+# Of the step from studio pictures to phone photos. Over few products, it is mostly their own look.
+KINDS_WEIGHT, FEW_PRODUCTS = 0.3, 10
 
 
 class Space(NamedTuple):
@@ -65,5 +67,11 @@ def fit_space(sample: Sample, weights: Array, real_weight: float, products: Arra
         changes = synthetic.vectors[rows] - real.vectors[sample.sources[rows]]
         deviations.append(changes * np.sqrt(SYNTHETIC_WEIGHT / len(rows)))
         stress.append(np.ones(len(rows)))
+    # Else the few products that have phone photos would resemble every query.
+    kinds = (sample.is_studio, ~sample.is_studio)
+    if fewer := min(len(np.unique(real.products[kind])) for kind in kinds):
+        between = np.diff([real.vectors[kind].mean(axis=0) for kind in kinds], axis=0)
+        deviations.append(between * KINDS_WEIGHT * fewer / (fewer + FEW_PRODUCTS))
+        stress.append(np.ones(1))
     scaled = np.vstack(deviations).astype(np.float32) * scales
     return Space(scales, Whitening.fit(centre * scales, scaled, width, np.concatenate(stress)))

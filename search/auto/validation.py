@@ -31,6 +31,7 @@ REALISM = 0.78
 # The catalogue may lack a product's closest sibling, such as another flavour, which would score
 # about this share of what the product does.
 SIBLING = 0.87
+MAX_HANDICAP = 2
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Trial:
     present: list[float]
     absent: list[float]
     rival: int
+    # Its first photo's cosines to its product's nearest studio picture and phone photo, or -1.
+    by_kind: list[float]
 
 
 def validate(
@@ -65,14 +68,14 @@ def validate(
     `names` has a vector for each of the sample's views.
     """
     queries, products = list(_queries(sample)), np.arange(sample.real.products[-1] + 1)
-    choices = FOR_RETAKES if sample.is_retake.mean() > 0.5 else FOR_POSED
+    choices = FOR_RETAKES if sample.is_retake.mean() >= 0.5 else FOR_POSED
     name_weights = (0.0,) if names is None else NAME_WEIGHTS
     settings = list(starmap(Setting, combinations(*choices, name_weights)))
     trials: list[Trial] = []
     for half in (0, 1):
         searcher = _Searcher(sample, names, fit(products[products % 2 != half]), fitted)
         trials += [searcher.run(one, settings) for one in queries if one.product % 2 == half]
-    return _choice(trials, settings) | _calibration(sample, trials)
+    return _choice(trials, settings) | _calibration(sample, trials) | _handicap(trials)
 
 
 def _queries(sample: Sample) -> Iterator[Query]:
@@ -85,7 +88,9 @@ def _queries(sample: Sample) -> Iterator[Query]:
             yield Query(product, rows[:PHOTOS], (products == product).sum() // 2, is_posed=True)
         else:
             is_alike = sample.looks == sample.looks[first]
-            yield Query(product, rows[is_alike[rows]][:PHOTOS], is_alike.sum() // 2)
+            yield Query(
+                product, rows[(is_alike & sample.is_retake)[rows]][:PHOTOS], is_alike.sum() // 2
+            )
             photographed.add(product)
     # Real phone photos are the better evidence, so synthetic ones stand in only where none exist.
     for rows in np.arange(len(sample.sources)).reshape(-1, PHOTOS):
@@ -160,12 +165,14 @@ class _Searcher:
             used = 1 / len(photos[:count]) + 1 / len(own_rows)
             return with_less_noise(score, (1 / count + 1 / len(self._rows(own))) / used)
 
+        is_studio = self.sample.is_studio[own_rows]
         return Trial(
             query,
             list(map(winner, settings)),
             [present(count) for count in (1, 2, 3)],
             [float(scores.max()) for scores in others],
             int(others[0].argmax()),
+            [cosines[0, own_rows[kind]].max(initial=-1) for kind in (is_studio, ~is_studio)],
         )
 
     def _similarities(self, photos: Array, cosines: Array) -> Array:
@@ -194,6 +201,14 @@ def _choice(trials: list[Trial], settings: list[Setting]) -> Arrays:
         "right": right[:, choice].astype(bool),
         "is_real": is_real,
     }
+
+
+def _handicap(trials: list[Trial]) -> Arrays:
+    """How much noisier a likeness of a phone photo a studio picture is than another photo is."""
+    cosines = [one.by_kind for one in trials if one.query.is_real and not one.query.is_posed]
+    noises = [1 / np.square(pair) - 1 for pair in cosines if min(pair) > 0]
+    studio, phone = np.maximum(np.median(noises, axis=0), 1e-3) if noises else (1, 1)
+    return {"handicap": np.clip([studio / phone], 1, MAX_HANDICAP)}
 
 
 def _calibration(sample: Sample, trials: list[Trial]) -> Arrays:

@@ -1,6 +1,6 @@
 """`match`, `uncertain` or `none`, from how products that are absent would score."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from search.index import Verdict
 MATCH_FLOOR, UNCERTAIN_FLOOR = 0.3, 0.15
 MIN_LEAD = 0.01
 MISSED_SHARE = 0.02
+
+Number = TypeVar("Number", float, Array)
 
 
 class Calibration(NamedTuple):
@@ -43,6 +45,6 @@ def score_of(photos: Array, views: Array) -> float:
     return float(max(of_means, (photos @ views.T).max(axis=1).mean()))
 
 
-def with_less_noise(score: float, share: float) -> float:
+def with_less_noise(score: Number, share: Number) -> Number:
     """The cosine of two noisy means of one thing, had they this share of their noise's variance."""
     return score / (score**2 + share * (1 - score**2)) ** 0.5

@@ -63,6 +63,16 @@ def test_fitting_is_bounded_however_large_the_catalogue(tiny, monkeypatch):
     assert fitted["share"] == 10 / 40
 
 
+def test_a_large_catalogues_sample_holds_the_photos_from_searches(tiny, monkeypatch):
+    monkeypatch.setattr(samples, "MAX_VIEWS", 10)
+    corpus = Corpus.of([[photo(product)] for product in range(40)])
+    for confirmed in (3, 17, 25):
+        views = [view._replace(is_confirmed=view.id == confirmed) for view in corpus.views]
+        sample = samples.draw(Corpus(views, corpus.store), built(tiny, 1, 1).method.extractor(), 0)
+        assert len(sample.views) == 10
+        assert views[confirmed] in sample.views
+
+
 def test_enough_phone_photos_need_no_synthetic_views(tiny, monkeypatch):
     monkeypatch.setattr(samples, "ENOUGH_PHOTOS", 9)
     monkeypatch.setattr("search.convnet.encoder.plain_backdrop", lambda pixels: None)
@@ -100,7 +110,7 @@ def test_a_products_sides_are_different_looks(random):
     # Every product's back resembles the other backs more than its own front.
     kinds, own = unit(random.normal(size=(3, 512))), unit(random.normal(size=(90, 512)))
     vectors = kinds[sides % 3] + own[sides] + random.normal(0, 0.01, (180, 512))
-    looks = looks_of(vectors, sides // 3)
+    looks = looks_of(vectors, sides // 3, np.zeros(180, bool))
     assert ((looks[:, None] == looks) == (sides[:, None] == sides)).all()
 
 

@@ -1,4 +1,4 @@
-"""Product names in the default index, with the real encoder."""
+"""The default index of a studio catalogue as it changes, with the real encoder."""
 
 import csv
 
@@ -61,9 +61,34 @@ def test_names_help_follow_a_rename_and_are_encoded_once(
     )
 
     # An index that was built without names serves as it is, and gains them at its next update.
-    del first.segments[0]["names"]
+    for name in ("names", "name_tags", "embeddings", "is_studio"):
+        del first.segments[0][name]
     first.save()
     assert right() == right(name_weight=0)
     mvweb("ingest", tmp_path / "fruit.csv", "--catalog=fruit")
     assert right() == named
     assert seen == ["X 1047"]
+
+
+def test_phone_photos_of_one_product_do_not_attract_the_others_queries(
+    fruit, mvweb, data, tmp_path
+):
+    def shots(key):
+        return sorted(data.glob(f"grocery/train/**/{key}_*"))
+
+    keys = fruit.products.exclude(key="Lime").values_list("key", flat=True)
+    queries = {key: [Photo.from_path(shots(key)[0])] for key in keys}
+
+    def right():
+        answers = {key: searching.search(fruit, photos) for key, photos in queries.items()}
+        return sum(answer.results[0].product.key == key for key, answer in answers.items())
+
+    before = right()
+    rows = [f"Lime,{shot}" for shot in shots("Lime")[:3]]
+    (tmp_path / "more.csv").write_text("\n".join(["product,image", *rows]))
+    mvweb("ingest", tmp_path / "more.csv", "--catalog=fruit")
+    assert right() >= before - 2
+    assert (
+        searching.search(fruit, [Photo.from_path(shots("Lime")[9])]).results[0].product.key
+        == "Lime"
+    )
