@@ -77,7 +77,7 @@ class AutoIndex(DenseIndex["Auto"]):
         distances: Array,
         fusion: Fusion,
     ) -> Outcome:
-        shares = self._noise_shares(encoded, slots)
+        photos, shares = self.vectors(encoded), self._noise_shares(encoded, slots)
         distances = _levelled(distances, shares)
         fitted, near, lead = self.fitted, rivals.nearest(distances), rivals.REACH
         if len(near) > 1:
@@ -86,10 +86,11 @@ class AutoIndex(DenseIndex["Auto"]):
             scores = compare(encoded)
             if rivals.lead(scores) < self.method.close_up_lead:
                 # It counts as one more photo. Close-ups of the other photos would add nothing.
-                closer = compare([encoded[0].close_up()])
+                clearest = (photos @ theirs.vectors.T).max(axis=1).argmax()
+                closer = compare([encoded[clearest].close_up()])
                 scores += (closer - scores) / (len(encoded) + 1)
             distances, lead = rivals.reordered(distances, near, scores), rivals.lead(scores)
-        score = score_of(self.vectors(encoded), views.of(int(distances.argmin())))
+        score = score_of(photos, views.of(int(distances.argmin())))
         calibration = Calibration(fitted["absent"], fitted["present"], fitted["share"][0])
         verdict = calibration.judge(score, lead, len(encoded), self.method.false_match_rate)
         return Outcome(distances, score, *verdict)

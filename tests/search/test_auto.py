@@ -90,10 +90,13 @@ def test_only_an_unsure_query_costs_another_pass_and_only_one(tiny, monkeypatch)
     encoded, unsure = index.encode(query(4)), index.with_settings({"close_up_lead": 2})
     sure = index.rank(encoded)
     assert len(seen) == 3
-    looked_again = [unsure.rank(encoded) for _ in range(2)]
+    closer, backwards = unsure.rank(encoded).hits, unsure.rank(encoded[::-1]).hits
     assert len(seen) == 4
-    assert sure != looked_again[0] == looked_again[1]
-    assert looked_again[0].hits[0].product == 4
+    assert closer[0].product == 4
+    assert closer != sure.hits
+    assert [hit.distance for hit in closer] == pytest.approx(
+        [hit.distance for hit in backwards], abs=1e-4
+    )
 
 
 @given(randoms, st.integers(2, 5))
