@@ -24,7 +24,9 @@ class Split(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
+        """A renamed product leaves it as it is."""
+        sides = [[(view.id, view.picture) for view in side] for side in (self.training, self.held)]
+        return hashlib.sha256(repr((sides, self.classes)).encode()).hexdigest()[:16]
 
 
 def by_object(views: Sequence[View], categories: Mapping[int, str], seed: int) -> Split:

@@ -15,6 +15,7 @@ from search.corpus import Corpus
 from search.methods import DEFAULT_METHOD
 from search.parallel import CORES
 from search.training import splits
+from search.training.contest import search_scores
 from search.training.recipes import RECIPES
 from worker.progress import JobProgress
 
@@ -26,14 +27,32 @@ def run(job: Job, progress: JobProgress) -> None:
     indexing.update(catalog, model.method, progress)
     if model.kind != "finetune":
         return
-    ours, theirs = ((one["top1"], one["reciprocal_rank"]) for one in (model.scores, model.baseline))
-    outcome = f"Validation top-1: {ours[0]:.1%} tuned, {theirs[0]:.1%} with the current encoder."
-    if ours[0] >= theirs[0] and ours[1] > theirs[1]:
-        progress.log(f"{outcome} {model.name} becomes the catalogue's encoder.")
+    if _improves_search(model, progress):
+        progress.log(f"{model.name} becomes the catalogue's encoder.")
         trained.set_encoder(catalog, model)
         indexing.update(catalog, DEFAULT_METHOD, progress)
     else:
-        progress.log(f"{outcome} The catalogue keeps its encoder.")
+        progress.log("The catalogue keeps its encoder.")
+
+
+def _improves_search(model: TrainedModel, progress: JobProgress) -> bool:
+    def wins(what: str, ours: dict[str, float], theirs: dict[str, float]) -> bool:
+        ours_top1, theirs_top1 = ours["top1"], theirs["top1"]
+        progress.log(f"{what}: {ours_top1:.1%} tuned, {theirs_top1:.1%} with the current encoder.")
+        return ours_top1 >= theirs_top1 and ours["reciprocal_rank"] > theirs["reciprocal_rank"]
+
+    if not wins("Validation top-1", model.scores, model.baseline):
+        return False
+    # The default search already gains much of that by whitening, and a tuned encoder loses names.
+    corpus = Corpus(indexing.corpus_views(model.catalog), STORE, progress)
+    split = splits.by_view(corpus.views, model.settings["seed"])
+    current = presets.configured(model.catalog, DEFAULT_METHOD, {})
+    tuned = presets.configured(model.catalog, DEFAULT_METHOD, {"checkpoint": model.folder})
+    ours, theirs = (search_scores(method, corpus, split) for method in (tuned, current))
+    if not (ours and theirs):
+        progress.log("No product has a second picture to try the default search with.")
+        return False
+    return wins("Top-1 of the default search", ours, theirs)
 
 
 def _train(model: TrainedModel, progress: JobProgress) -> None:
