@@ -59,9 +59,8 @@ def fit_space(sample: Sample, weights: Array, real_weight: float, products: Arra
         trust = np.where(sample.is_studio[rows], STUDIO_WEIGHT, 1) * real_weight
         # A few rows are a poor estimate, and count for less.
         share = trust * takes[own] / (takes[own] - 1) / max(len(rows), 100)
-        deviations.append(
-            (real.vectors[rows] - sums[own] / takes[own, None]) * np.sqrt(share)[:, None]
-        )
+        changes = real.vectors[rows] - sums[own] / takes[own, None]
+        deviations.append(changes * np.sqrt(share)[:, None])
         stress.append(np.where(sample.is_studio[rows], 1, PHONE_STRESS))
     if len(rows := np.flatnonzero(np.isin(synthetic.products, products))):
         changes = synthetic.vectors[rows] - real.vectors[sample.sources[rows]]

@@ -1,20 +1,18 @@
-"""Queries made from the catalogue alone, and what `auto` concludes from them."""
+"""What `auto` concludes from its trials: a setting, a calibration, and the confused products."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections import Counter
+from collections.abc import Callable
 from itertools import product as combinations
 from itertools import starmap
 
 import numpy as np
 
-from search.arrays import Array, Arrays, bounds_of, unit
-from search.auto import patches, rivals
+from search.arrays import Array, Arrays, bounds_of
+from search.auto import rivals
 from search.auto.rivals import Setting
-from search.auto.samples import PHOTOS, Rows, Sample
+from search.auto.samples import PHOTOS, Sample
 from search.auto.space import Space
-from search.auto.verdict import score_of, with_less_noise
+from search.auto.trials import Searcher, Trial, trial_queries
 from search.fusion import Fusion
 
 # The plain setting comes first. Posed pictures and scans each show a side worth matching closely.
@@ -23,7 +21,7 @@ from search.fusion import Fusion
 FOR_POSED = (Fusion.LF_MIN_AVG, Fusion.EF_AVG), (1.0, 0.0, 3.0)
 FOR_RETAKES = (Fusion.EF_AVG, Fusion.LF_MIN_AVG), (0.0, 0.3)
 NAME_WEIGHTS = (4.0, 0.0)
-MAX_REAL_QUERIES, MOST_CONFUSIONS = 160, 12
+MOST_CONFUSIONS = 12
 CLEARLY = 2.0  # Standard deviations, by a sign test.
 # Against a studio picture, a real photo scores about this share of what a synthetic view does.
 # Against another phone photo, it may score as much.
@@ -34,32 +32,6 @@ SIBLING = 0.87
 MAX_HANDICAP = 2
 
 
-@dataclass(frozen=True)
-class Query:
-    product: int
-    rows: Array
-    # How many of them may be held out of the catalogue: half of a look. 0 for synthetic rows.
-    most_held_out: int
-    is_posed: bool = False
-
-    @property
-    def is_real(self) -> bool:
-        return self.most_held_out > 0
-
-
-@dataclass(frozen=True)
-class Trial:
-    query: Query
-    # The winner under each of the settings.
-    winners: list[int]
-    # For each number of photos, the score of its own product and the best score of any other.
-    present: list[float]
-    absent: list[float]
-    rival: int
-    # Its first photo's cosines to its product's nearest studio picture and phone photo, or -1.
-    by_kind: list[float]
-
-
 def validate(
     sample: Sample, names: Array | None, fit: Callable[[Array], Space], fitted: Arrays
 ) -> Arrays:
@@ -67,124 +39,15 @@ def validate(
 
     `names` has a vector for each of the sample's views.
     """
-    queries, products = list(_queries(sample)), np.arange(sample.real.products[-1] + 1)
+    queries, products = list(trial_queries(sample)), np.arange(sample.real.products[-1] + 1)
     choices = FOR_RETAKES if sample.is_retake.mean() >= 0.5 else FOR_POSED
     name_weights = (0.0,) if names is None else NAME_WEIGHTS
     settings = list(starmap(Setting, combinations(*choices, name_weights)))
     trials: list[Trial] = []
     for half in (0, 1):
-        searcher = _Searcher(sample, names, fit(products[products % 2 != half]), fitted)
+        searcher = Searcher(sample, names, fit(products[products % 2 != half]), fitted)
         trials += [searcher.run(one, settings) for one in queries if one.product % 2 == half]
     return _choice(trials, settings) | _calibration(sample, trials) | _handicap(trials)
-
-
-def _queries(sample: Sample) -> Iterator[Query]:
-    products, random = sample.real.products, np.random.default_rng(0)
-    usable = np.flatnonzero(sample.is_unseen & (np.bincount(products)[products] > 1))
-    chosen, photographed = np.unique(products[usable]), set()
-    for product in np.resize(chosen, min(MAX_REAL_QUERIES, len(usable))):
-        rows = random.permutation(usable[products[usable] == product])
-        if not sample.is_retake[first := rows[0]]:
-            yield Query(product, rows[:PHOTOS], (products == product).sum() // 2, is_posed=True)
-        else:
-            is_alike = sample.looks == sample.looks[first]
-            yield Query(
-                product, rows[(is_alike & sample.is_retake)[rows]][:PHOTOS], is_alike.sum() // 2
-            )
-            photographed.add(product)
-    # Real phone photos are the better evidence, so synthetic ones stand in only where none exist.
-    for rows in np.arange(len(sample.sources)).reshape(-1, PHOTOS):
-        if (product := sample.synthetic.products[rows[0]]) not in photographed:
-            yield Query(product, rows, 0)
-
-
-class _Searcher:
-    def __init__(self, sample: Sample, names: Array | None, space: Space, fitted: Arrays) -> None:
-        self.names = np.zeros_like(sample.real.embeddings) if names is None else names
-        self.sample, self.space, self.fitted = sample, space, fitted
-        self.views = space(sample.real.vectors)
-        self.bounds = bounds_of(np.bincount(sample.real.products))
-        self.means = unit(np.add.reduceat(self.views, self.bounds[:-1]))
-        self.view_bytes = cache(lambda row: patches.as_bytes(self._patches(sample.real, row)))
-        # Twins share a picture. Neither is a wrong answer for the other, nor an absent product.
-        holders = defaultdict(set)
-        for view, product in zip(sample.views, sample.real.products, strict=True):
-            holders[view.picture].add(product)
-        self.twins: dict[int, set[int]] = defaultdict(set)
-        for own in holders.values():
-            for product in own:
-                self.twins[product] |= own
-
-    def run(self, query: Query, settings: list[Setting]) -> Trial:
-        source, own = self.sample.real if query.is_real else self.sample.synthetic, query.product
-        photos, own_rows = self.space(source.vectors[query.rows]), self._rows(own)
-        cosines = photos @ self.views.T
-        others = [self._similarities(photos[:n], cosines[:n]).max(axis=0) for n in (1, 2, 3)]
-        for scores in others:
-            scores[list(self.twins[own])] = -1
-
-        if query.is_real:
-            photos, cosines = photos[: query.most_held_out], cosines[: query.most_held_out]
-            cosines[:, query.rows[: len(photos)]] = -1
-            own_rows = np.setdiff1d(own_rows, query.rows[: len(photos)])
-        early, late = np.sqrt(np.maximum(2 - 2 * self._similarities(photos, cosines), 0))
-        early[own] = np.linalg.norm(unit(self.views[own_rows].sum(0)) - unit(photos.sum(0)))
-
-        of_photo = cache(lambda photo: self._patches(source, int(query.rows[photo])))
-        matches = cache(
-            lambda photo, row: patches.best_matches(of_photo(photo), self.view_bytes(row))
-        )
-
-        def winner(setting: Setting) -> int:
-            distances = early if setting.fusion.is_early else late
-            near = rivals.nearest(distances)
-            rows = [own_rows if one == own else self._rows(one) for one in near]
-
-            def patch_scores() -> Array:
-                return patches.patch_scores(
-                    [cosines[:, one] for one in rows],
-                    lambda rival, photo, view: matches(photo, rows[rival][view]),
-                )
-
-            def embeddings() -> tuple[Array, Array, Array]:
-                return (
-                    unit(source.embeddings[query.rows[: len(photos)]].sum(axis=0)),
-                    unit(np.stack([self.sample.real.embeddings[one].sum(axis=0) for one in rows])),
-                    self.names[self.bounds[near]].astype(np.float32),
-                )
-
-            best = near[0]
-            if len(near) > 1:
-                scores = rivals.compared(distances[near], setting, patch_scores, embeddings)
-                best = near[scores.argmax()]
-            return own if best in self.twins[own] else int(best)
-
-        def present(count: int) -> float:
-            """Holding views out leaves fewer on both sides than a user's query will have."""
-            score = score_of(photos[:count], self.views[own_rows])
-            used = 1 / len(photos[:count]) + 1 / len(own_rows)
-            return with_less_noise(score, (1 / count + 1 / len(self._rows(own))) / used)
-
-        is_studio = self.sample.is_studio[own_rows]
-        return Trial(
-            query,
-            list(map(winner, settings)),
-            [present(count) for count in (1, 2, 3)],
-            [float(scores.max()) for scores in others],
-            int(others[0].argmax()),
-            [cosines[0, own_rows[kind]].max(initial=-1) for kind in (is_studio, ~is_studio)],
-        )
-
-    def _similarities(self, photos: Array, cosines: Array) -> Array:
-        """To every product: of the means, and of the nearest views."""
-        nearest = np.maximum.reduceat(cosines, self.bounds[:-1], axis=1).mean(axis=0)
-        return np.stack([self.means @ unit(photos.mean(axis=0)), nearest])
-
-    def _rows(self, product: int) -> Array:
-        return np.arange(self.bounds[product], self.bounds[product + 1])
-
-    def _patches(self, rows: Rows, row: int) -> Array:
-        return patches.whitened(self.fitted, rows.tokens[row])
 
 
 def _choice(trials: list[Trial], settings: list[Setting]) -> Arrays:
@@ -204,7 +67,7 @@ def _choice(trials: list[Trial], settings: list[Setting]) -> Arrays:
 
 
 def _handicap(trials: list[Trial]) -> Arrays:
-    """How much noisier a likeness of a phone photo a studio picture is than another photo is."""
+    """The noise between a phone photo and a studio picture, over that between two phone photos."""
     cosines = [one.by_kind for one in trials if one.query.is_real and not one.query.is_posed]
     noises = [1 / np.square(pair) - 1 for pair in cosines if min(pair) > 0]
     studio, phone = np.maximum(np.median(noises, axis=0), 1e-3) if noises else (1, 1)

@@ -48,8 +48,8 @@ class Training(ABC, Generic[AnyRecipe]):
     @abstractmethod
     def save(self, target: Path) -> None: ...
 
-    def loss(self) -> keras.Loss:
-        return keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    @abstractmethod
+    def loss(self) -> keras.Loss: ...
 
     def trained_on(self, pictures: Sequence[str]) -> set[str]:
         return {*pictures, *(self.start.trained_on if self.start else ())}
