@@ -9,7 +9,7 @@ from search.index import Verdict
 
 # No catalogue's validation is trusted below these cosines. Unrelated things score near zero, and
 # a small catalogue has too few look-alikes to show how high a stranger can score.
-MATCH_FLOOR, UNCERTAIN_FLOOR = 0.3, 0.15
+MATCH_FLOOR, UNCERTAIN_FLOOR = 0.3, 0.2
 MIN_LEAD = 0.01
 MISSED_SHARE = 0.02
 
