@@ -1,6 +1,7 @@
 import contextlib
 import signal
 import socket
+import sys
 import threading
 from typing import Any
 
@@ -33,8 +34,9 @@ class Command(MvwebCommand):
         parser.add_argument("--no-workers", action="store_true", help="they run elsewhere")
 
     def handle(self, *, host: str, port: int, no_workers: bool, **_: Any) -> None:
+        # A KeyboardInterrupt during an import can make Python exit as if killed, even when caught.
         for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, signal.default_int_handler)
+            signal.signal(stop, lambda *_: sys.exit())
         names = _names_of(host)
         settings.ALLOWED_HOSTS += names
         try:
@@ -64,7 +66,7 @@ class Command(MvwebCommand):
             ident="mvweb",
             **(proxy if settings.MVWEB.https else {}),
         )
-        with Supervisor(not no_workers), contextlib.suppress(KeyboardInterrupt):
+        with Supervisor(not no_workers), contextlib.suppress(SystemExit):
             threading.Thread(target=_warm_up, daemon=True).start()
             self._announce([f"http://{name}:{listener.getsockname()[1]}" for name in names])
             server.run()
