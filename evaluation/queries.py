@@ -74,7 +74,7 @@ def remarks(
 def fingerprint(
     queries: Sequence[Query], views: Sequence[View], labels: Mapping[int, Label]
 ) -> str:
-    """The same for the same pictures and labels, in any installation."""
-    catalog = sorted((*labels[view.product], view.picture) for view in views)
+    """The same for the same pictures, names and labels, in any installation."""
+    catalog = sorted((*labels[view.product], view.name.title, view.picture) for view in views)
     asked = [(query.product, query.category, *query.pictures) for query in queries]
     return hashlib.sha256(repr((catalog, asked)).encode()).hexdigest()[:16]

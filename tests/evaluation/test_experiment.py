@@ -4,7 +4,7 @@ import pytest
 from evaluation.experiment import Experiment
 from evaluation.queries import Label, Query, fingerprint, hold_out, remarks
 from search.convnet.encoder import Encoder
-from search.corpus import Corpus, MemoryStore
+from search.corpus import Corpus, MemoryStore, Name
 from search.errors import InputError
 from search.methods import get_method
 from tests.helpers import photo, query
@@ -28,6 +28,11 @@ def test_held_out_views_leave_the_catalogue_and_follow_the_seed():
         fingerprint(*hold_out(CORPUS.views, LABELS, seed)[::-1], LABELS) for seed in (1, 1, 2)
     }
     assert len(prints) == 2
+
+
+def test_a_rename_changes_the_fingerprint():
+    renamed = [view._replace(name=Name("Lime")) for view in CORPUS.views]
+    assert fingerprint([], renamed, LABELS) != fingerprint([], CORPUS.views, LABELS)
 
 
 def test_leaks_and_unknown_products_are_reported_by_row():
