@@ -39,8 +39,8 @@ class Trial:
     present: list[float]
     absent: list[float]
     rival: int
-    # Its first photo's cosines to its product's nearest studio picture and phone photo, or -1.
-    by_kind: list[float]
+    # What its first photo would score if its product had studio pictures alone. 0 if unknown.
+    by_studio: float
 
 
 def trial_queries(sample: Sample) -> Iterator[Query]:
@@ -129,15 +129,24 @@ class Searcher:
             used = 1 / len(photos[:count]) + 1 / len(own_rows)
             return with_less_noise(score, (1 / count + 1 / len(self._rows(own))) / used)
 
-        is_studio = self.sample.is_studio[own_rows]
         return Trial(
             query,
             list(map(winner, settings)),
             [present(count) for count in (1, 2, 3)],
             [float(scores.max()) for scores in others],
             int(others[0].argmax()),
-            [cosines[0, own_rows[kind]].max(initial=-1) for kind in (is_studio, ~is_studio)],
+            self._by_studio(query.rows[0]) if query.is_real and not query.is_posed else 0,
         )
+
+    def _by_studio(self, row: int) -> float:
+        """From the studio pictures of its look, as if they were as many as such products have."""
+        is_studio, looks = self.sample.is_studio, self.sample.looks
+        if not len(studio := self.views[is_studio & (looks == looks[row])]):
+            return 0
+        sizes = np.diff(self.bounds)[np.logical_and.reduceat(is_studio, self.bounds[:-1])]
+        usual = np.median(sizes) if len(sizes) else len(studio)
+        score = score_of(self.views[[row]], studio)
+        return float(with_less_noise(score, (1 + 1 / usual) / (1 + 1 / len(studio))))
 
     def _similarities(self, photos: Array, cosines: Array) -> Array:
         """To every product: of the means, and of the nearest views."""

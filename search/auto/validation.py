@@ -67,9 +67,9 @@ def _choice(trials: list[Trial], settings: list[Setting]) -> Arrays:
 
 
 def _handicap(trials: list[Trial]) -> Arrays:
-    """The noise between a phone photo and a studio picture, over that between two phone photos."""
-    cosines = [one.by_kind for one in trials if one.query.is_real and not one.query.is_posed]
-    noises = [1 / np.square(pair) - 1 for pair in cosines if min(pair) > 0]
+    """The noise in a phone photo's score by studio pictures alone, over that by all views."""
+    scores = [(one.by_studio, one.present[0]) for one in trials]
+    noises = [1 / np.square(pair) - 1 for pair in scores if min(pair) > 0]
     studio, phone = np.maximum(np.median(noises, axis=0), 1e-3) if noises else (1, 1)
     return {"handicap": np.clip([studio / phone], 1, MAX_HANDICAP)}
 

@@ -70,12 +70,14 @@ def test_names_help_follow_a_rename_and_are_encoded_once(
     assert seen == ["X 1047"]
 
 
-def test_phone_photos_of_one_product_do_not_attract_the_others_queries(
-    fruit, mvweb, data, tmp_path
-):
-    def shots(key):
-        return sorted(data.glob(f"grocery/train/**/{key}_*"))
+@pytest.fixture
+def shots(data):
+    return lambda key: sorted(data.glob(f"grocery/train/**/{key}_*"))
 
+
+def test_phone_photos_of_one_product_do_not_attract_the_others_queries(
+    fruit, mvweb, shots, tmp_path
+):
     keys = fruit.products.exclude(key="Lime").values_list("key", flat=True)
     queries = {key: [Photo.from_path(shots(key)[0])] for key in keys}
 
@@ -92,3 +94,22 @@ def test_phone_photos_of_one_product_do_not_attract_the_others_queries(
         searching.search(fruit, [Photo.from_path(shots("Lime")[9])]).results[0].product.key
         == "Lime"
     )
+
+
+def test_products_without_a_phone_photo_are_put_level_with_those_that_have_one(
+    fruit, mvweb, shots, tmp_path, monkeypatch
+):
+    keys = sorted(fruit.products.values_list("key", flat=True))
+    rows = [f"{key},{shots(key)[0]}" for key in keys[::2]]
+    (tmp_path / "more.csv").write_text("\n".join(["product,image", *rows]))
+    mvweb("ingest", tmp_path / "more.csv", "--catalog=fruit")
+    queries = [(key, Photo.from_path(one)) for key in keys[1::2] for one in shots(key)[:12:4]]
+
+    def right():
+        return sum(
+            searching.search(fruit, [one]).results[0].product.key == key for key, one in queries
+        )
+
+    levelled = right()
+    monkeypatch.setitem(serving.active_index(fruit, "auto").fitted, "handicap", [1])
+    assert levelled > right()
