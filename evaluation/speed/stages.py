@@ -11,6 +11,7 @@ from evaluation.speed.workload import Workload
 from search.arrays import Arrays
 from search.corpus import Corpus
 from search.dense import Embedding
+from search.images import Photo
 from search.local.method import AVP
 from search.parallel import on_all_cores
 from search.timing import recording
@@ -19,8 +20,8 @@ QUERIES = 8
 
 
 def default_stages(method: Embedding, workload: Workload) -> Iterator[Measurement]:
-    index = method.build(Corpus.of([[photo] for photo in workload.views[:100]]))
-    encoder, queries = method.extractor(), workload.photos[:QUERIES]
+    index = method.build(workload.corpus)
+    encoder, queries = method.extractor(), _spread(workload.photos)
     pixels = [list(map(encoder.pixels, photos)) for photos in queries]
     stages = {
         "Decoding": median(lambda photos: on_all_cores(encoder.pixels, photos), queries),
@@ -39,8 +40,7 @@ def avp_stages(workload: Workload) -> Iterator[Measurement]:
     for stage, total in seconds.items():
         yield Measurement(f"`avp` index, per picture: {stage}", 1000 * total / len(views))
 
-    photos = [query[0] for query in workload.photos]
-    photos = photos[:: max(1, len(photos) // QUERIES)][:QUERIES]
+    photos = [query[0] for query in _spread(workload.photos)]
     # Processor time, because the stages run on several threads and the baseline on one.
     start = time.process_time()
     with recording() as seconds:
@@ -75,3 +75,8 @@ def _match_plainly(ours: Arrays, theirs: Arrays) -> None:
         source = theirs["frames"][[match.trainIdx for match in good], :2]
         target = ours["frames"][[match.queryIdx for match in good], :2]
         cv2.findHomography(source, target, cv2.RANSAC, 5.0)
+
+
+def _spread(queries: list[list[Photo]]) -> list[list[Photo]]:
+    """A query set is sorted by product, so its first few are all of one kind."""
+    return queries[:: max(1, len(queries) // QUERIES)][:QUERIES]

@@ -1,5 +1,6 @@
 """The pictures that a benchmark runs on."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from search import generated
+from search.corpus import Corpus, Name
 from search.images import Photo, decode, to_jpeg
 from search.parallel import on_all_cores
 from search.sources.catalog import read_path
@@ -38,8 +40,17 @@ class Workload:
         return cls("generated pictures", folder / "catalog.csv", folder / "queries.csv")
 
     @cached_property
+    def corpus(self) -> Corpus:
+        photos, names = defaultdict(list), {}
+        for entry in read_path(self.catalog).entries:
+            if isinstance(entry.file, File):
+                photos[entry.product].append(entry.file.read())
+                names[entry.product] = Name(entry.name or entry.product, entry.category)
+        return Corpus.of(list(photos.values()), list(names.values()))
+
+    @cached_property
     def views(self) -> list[Photo]:
-        return [e.file.read() for e in read_path(self.catalog).entries if isinstance(e.file, File)]
+        return [self.corpus.store.photo(view.picture) for view in self.corpus.views]
 
     @cached_property
     def photos(self) -> list[list[Photo]]:

@@ -69,8 +69,9 @@ def _measure(benchmark: Benchmark, parts: set[str]) -> Iterator[Measurement]:
         cast(Embedding, presets.configured(None, DEFAULT_METHOD, {})),
         benchmark.workload,
     )
-    # Downloading and compiling the encoder happen once, and are not timed.
+    # Downloading and compiling the encoders happen once, and are not timed.
     method.extractor().extract(workload.photos[0])
+    method.preload(workload.corpus)
     if parts & {"import", "search", "large"}:
         yield from benchmark.importing()
     if parts & {"search", "large"}:
