@@ -69,6 +69,8 @@ class Searcher:
         self.views = space(sample.real.vectors)
         self.bounds = bounds_of(np.bincount(sample.real.products))
         self.means = unit(np.add.reduceat(self.views, self.bounds[:-1]))
+        sizes = np.diff(self.bounds)[np.logical_and.reduceat(sample.is_studio, self.bounds[:-1])]
+        self.studio_only_views = np.median(sizes) if len(sizes) else 0
         self.view_bytes = cache(lambda row: patches.as_bytes(self._patches(sample.real, row)))
         # Twins share a picture. Neither is a wrong answer for the other, nor an absent product.
         holders = defaultdict(set)
@@ -143,8 +145,7 @@ class Searcher:
         is_studio, looks = self.sample.is_studio, self.sample.looks
         if not len(studio := self.views[is_studio & (looks == looks[row])]):
             return 0
-        sizes = np.diff(self.bounds)[np.logical_and.reduceat(is_studio, self.bounds[:-1])]
-        usual = np.median(sizes) if len(sizes) else len(studio)
+        usual = self.studio_only_views or len(studio)
         score = score_of(self.views[[row]], studio)
         return float(with_less_noise(score, (1 + 1 / usual) / (1 + 1 / len(studio))))
 

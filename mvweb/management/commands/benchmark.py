@@ -19,6 +19,7 @@ from evaluation.speed.workload import Workload
 from mvweb.management.base import MvwebCommand
 from mvweb.models import SpeedReport
 from mvweb.services import catalogs, filling, presets
+from search.corpus import Corpus, Name
 from search.dense import Embedding
 from search.methods import DEFAULT_METHOD
 from search.parallel import CORES
@@ -71,7 +72,7 @@ def _measure(benchmark: Benchmark, parts: set[str]) -> Iterator[Measurement]:
     )
     # Downloading and compiling the encoders happen once, and are not timed.
     method.extractor().extract(workload.photos[0])
-    method.preload(workload.corpus)
+    method.preload(Corpus.of(workload.photos[:1], [Name("warm-up")]))
     if parts & {"import", "search", "large"}:
         yield from benchmark.importing()
     if parts & {"search", "large"}:
