@@ -8,7 +8,7 @@ from django.core.management import call_command
 from hypothesis import settings as hypothesis
 
 from mvweb.models import Catalog, Job
-from mvweb.services import files
+from mvweb.services.storage import files
 from search.auto import method
 from tests.helpers import PictureServer, shop, write
 from worker import runner

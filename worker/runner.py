@@ -9,7 +9,8 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from mvweb.models import Job
-from mvweb.services import garbage, jobs
+from mvweb.services import jobs
+from mvweb.services.storage import garbage
 from mvweb.tracing import traced
 from search.errors import InputError
 from worker.progress import JobLostError, JobProgress

@@ -1,5 +1,6 @@
 from mvweb.celery import app
-from mvweb.services import extraction, jobs
+from mvweb.services import jobs
+from mvweb.services.indexes import extraction
 from worker import runner
 
 

@@ -3,7 +3,7 @@ from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
 from mvweb.models import ApiToken
-from mvweb.services import tokens
+from mvweb.services.access import tokens
 
 
 class Token(HttpBearer):

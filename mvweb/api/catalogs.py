@@ -5,7 +5,7 @@ from ninja import Path, Router, Schema
 
 from mvweb.api.schemas import PROBLEMS
 from mvweb.models import Catalog
-from mvweb.services import pictures
+from mvweb.services.storage import pictures
 
 router = Router(tags=["Catalogues"])
 

@@ -7,8 +7,10 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from mvweb.api.auth import Token
 from mvweb.api.schemas import PROBLEMS
 from mvweb.models import Product
-from mvweb.services import catalogs, facets, importing, jobs, products
+from mvweb.services import jobs
+from mvweb.services.catalog import catalogs, facets, products
 from mvweb.services.errors import NotFoundError
+from mvweb.services.imports import importing
 from search.errors import InputError
 
 router = Router(tags=["Products"])

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 
-from mvweb.services.database import migrate_if_needed
+from mvweb.services.storage.database import migrate_if_needed
 from search.errors import InputError
 from search.stores.base import StoreError
 

@@ -11,7 +11,10 @@ import threading
 from django.conf import settings
 from django.db import connection
 
-from mvweb.services import feedback, garbage, jobs, uploads
+from mvweb.services import jobs
+from mvweb.services.catalog import feedback
+from mvweb.services.imports import uploads
+from mvweb.services.storage import garbage
 from search.convnet.checkpoint import cache_folder
 
 # Only one takes training, so that an import never waits behind it.

@@ -19,7 +19,7 @@ from django.utils import timezone
 from mvweb.models import Batch, Catalog, Job
 from mvweb.models.job import ACTIVE, RETRYABLE
 from mvweb.services.errors import BusyError
-from mvweb.services.locks import lock
+from mvweb.services.storage.locks import lock
 
 SILENT_AFTER = timedelta(seconds=90)
 RESEND_AFTER = timedelta(seconds=30)

@@ -11,8 +11,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from mvweb.services import accounts
-from mvweb.services.locks import lock
+from mvweb.services.access import accounts
+from mvweb.services.storage.locks import lock
 
 
 class Login(LoginView):

@@ -9,7 +9,10 @@ from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Evaluation, Job, QueryList, SpeedReport
 from mvweb.models.job import ACTIVE
-from mvweb.services import catalogs, evaluating, jobs, presets, query_lists
+from mvweb.services import jobs
+from mvweb.services.catalog import catalogs
+from mvweb.services.experiments import evaluating, query_lists
+from mvweb.services.indexes import presets
 from mvweb.web.packing import Packer, packing_uploads
 from mvweb.web.shortcuts import page_of, showing_mistakes
 from search.errors import InputError

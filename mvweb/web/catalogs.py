@@ -5,7 +5,9 @@ from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
-from mvweb.services import catalogs, facets, indexing, jobs, presets, tuning
+from mvweb.services import jobs
+from mvweb.services.catalog import catalogs, facets
+from mvweb.services.indexes import indexing, presets, tuning
 from mvweb.web.shortcuts import page_of, showing_mistakes
 from search.methods import DEFAULT_METHOD
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from mvweb.services.arranging import Result
+from mvweb.services.query.arranging import Result
 from search.arrays import Array
 from search.images import Photo, shrink, to_jpeg
 

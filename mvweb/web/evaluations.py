@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from evaluation.runs import headline
 from mvweb.models import Evaluation, StoredRun
-from mvweb.services import results
+from mvweb.services.experiments import results
 from mvweb.web.shortcuts import showing_mistakes
 
 

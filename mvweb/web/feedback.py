@@ -7,7 +7,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Feedback
-from mvweb.services import catalogs, feedback, results
+from mvweb.services.catalog import catalogs, feedback
+from mvweb.services.experiments import results
 from mvweb.web.shortcuts import page_of, showing_mistakes
 
 

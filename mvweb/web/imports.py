@@ -4,7 +4,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Job
-from mvweb.services import catalogs, jobs, uploads
+from mvweb.services import jobs
+from mvweb.services.catalog import catalogs
+from mvweb.services.imports import uploads
 from mvweb.web.packing import Packer, packing_uploads
 from search.errors import InputError
 from search.sources.files import Archive

@@ -4,7 +4,8 @@ from django.views.decorators.http import require_POST
 
 from evaluation.curves import training_curves
 from mvweb.models import Job, TrainedModel
-from mvweb.services import jobs, results
+from mvweb.services import jobs
+from mvweb.services.experiments import results
 from mvweb.web.shortcuts import page_of
 
 

@@ -13,7 +13,9 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from mvweb.models import Catalog, Job
-from mvweb.services import index_files, jobs, tokens
+from mvweb.services import jobs
+from mvweb.services.access import tokens
+from mvweb.services.indexes import index_files
 from mvweb.tracing import traced
 from mvweb.web.middleware import Handler
 

@@ -1,8 +1,8 @@
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.cache import cache_control
 
-from mvweb.services import pictures
 from mvweb.services.errors import NotFoundError
+from mvweb.services.storage import pictures
 from mvweb.web.middleware import for_every_role
 
 

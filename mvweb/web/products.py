@@ -4,9 +4,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Product, View
-from mvweb.services import catalogs, importing, jobs
-from mvweb.services.pictures import STORE
-from mvweb.services.products import Details
+from mvweb.services import jobs
+from mvweb.services.catalog import catalogs
+from mvweb.services.catalog.products import Details
+from mvweb.services.imports import importing
+from mvweb.services.storage.pictures import STORE
 from mvweb.web import drawing
 from mvweb.web.middleware import for_every_role
 from mvweb.web.shortcuts import showing_mistakes

@@ -7,7 +7,9 @@ from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
-from mvweb.services import catalogs, facets, feedback, query_lists, searching
+from mvweb.services.catalog import catalogs, facets, feedback
+from mvweb.services.experiments import query_lists
+from mvweb.services.query import searching
 from mvweb.web.drawing import evidence_figures
 from mvweb.web.middleware import for_every_role
 from search.errors import InputError

@@ -5,7 +5,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from mvweb.models import ApiToken
-from mvweb.services import tokens
+from mvweb.services.access import tokens
 from mvweb.web.shortcuts import showing_mistakes
 
 

@@ -4,7 +4,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, TrainedModel
-from mvweb.services import jobs, trained
+from mvweb.services import jobs
+from mvweb.services.experiments import trained
 from mvweb.web.shortcuts import showing_mistakes
 from search.training.recipes import RECIPES
 

@@ -6,7 +6,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.urls import URLResolver, get_resolver
 
 from mvweb.environment import read_environment
-from mvweb.services import accounts, tokens
+from mvweb.services.access import accounts, tokens
 
 PUBLIC = {"/accounts/login/", "/accounts/setup/1/", "/health", "/ready"}
 SEARCH_PAGES = {

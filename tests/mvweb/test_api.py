@@ -4,7 +4,8 @@ import threading
 import pytest
 from django.test import Client
 
-from mvweb.services import searching, tokens
+from mvweb.services.access import tokens
+from mvweb.services.query import searching
 from search.images import Photo
 from tests.helpers import photo, query, saved, uploads
 

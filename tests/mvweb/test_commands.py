@@ -4,7 +4,8 @@ import pytest
 from django.core.management import CommandError
 
 from mvweb.models import ApiToken, Catalog, Job
-from mvweb.services import demo, query_lists
+from mvweb.services.experiments import query_lists
+from mvweb.services.imports import demo
 from tests.helpers import photo, query, saved, shop, write, zipped
 
 

@@ -12,8 +12,9 @@ from django.utils import html, timezone
 from PIL import Image
 
 from mvweb.models import Catalog, Feedback
-from mvweb.services import feedback, searching
-from mvweb.services.pictures import STORE
+from mvweb.services.catalog import feedback
+from mvweb.services.query import searching
+from mvweb.services.storage.pictures import STORE
 from search import generated
 from search.crops import Box
 from search.errors import InputError

@@ -5,9 +5,13 @@ from pathlib import Path
 import pytest
 from django.core.files.storage import default_storage
 
-from mvweb.services import catalogs, garbage, index_files, indexing, jobs, searching
+from mvweb.services import jobs
+from mvweb.services.catalog import catalogs
 from mvweb.services.errors import NoIndexError
-from mvweb.services.pictures import STORE
+from mvweb.services.indexes import index_files, indexing
+from mvweb.services.query import searching
+from mvweb.services.storage import garbage
+from mvweb.services.storage.pictures import STORE
 from search.convnet.encoder import Encoder
 from search.fusion import Fusion
 from tests.helpers import photo, query, shop, write

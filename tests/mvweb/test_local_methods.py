@@ -3,8 +3,9 @@ import json
 import pytest
 
 from mvweb.models import Batch, View
-from mvweb.services import extraction, indexing, jobs, presets
-from mvweb.services.pictures import STORE
+from mvweb.services import jobs
+from mvweb.services.indexes import extraction, indexing, presets
+from mvweb.services.storage.pictures import STORE
 from search.corpus import Progress
 from tests.helpers import query, saved, shop, uploads, write
 

@@ -5,7 +5,10 @@ import csv
 import pytest
 
 from mvweb.models import Catalog
-from mvweb.services import catalogs, searching, serving, tokens
+from mvweb.services.access import tokens
+from mvweb.services.catalog import catalogs
+from mvweb.services.indexes import serving
+from mvweb.services.query import searching
 from search.auto.method import AUTO
 from search.convnet.text import TextEncoder
 from search.images import Photo

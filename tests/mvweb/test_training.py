@@ -6,7 +6,10 @@ import pytest
 from django.core.management import CommandError
 
 from mvweb.models import TrainedModel
-from mvweb.services import indexing, jobs, searching, trained
+from mvweb.services import jobs
+from mvweb.services.experiments import trained
+from mvweb.services.indexes import indexing
+from mvweb.services.query import searching
 from search.convnet.checkpoint import find_checkpoint
 from search.convnet.encoder import Encoder
 from search.training import splits

@@ -15,7 +15,9 @@ pytestmark = pytest.mark.real
 
 KILLS = 50 if LONG else 5  # For each of the two set-ups.
 QUEUE = """
-from mvweb.services import catalogs, jobs, trained
+from mvweb.services.catalog import catalogs
+from mvweb.services import jobs
+from mvweb.services.experiments import trained
 settings = {"widths": "4,4,4,4,4", "image_size": 32, "epochs": 30}
 jobs.send(trained.create_job(catalogs.find("shop"), "vgg", settings))
 """

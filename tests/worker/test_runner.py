@@ -7,7 +7,8 @@ from django.db import connection
 from django.utils import timezone
 
 from mvweb.models import Catalog, Job
-from mvweb.services import indexing, jobs
+from mvweb.services import jobs
+from mvweb.services.indexes import indexing
 from search.errors import InputError
 from search.parallel import on_all_cores
 from worker import runner

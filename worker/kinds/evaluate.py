@@ -1,5 +1,5 @@
 from mvweb.models import Job
-from mvweb.services import evaluating
+from mvweb.services.experiments import evaluating
 from worker.progress import JobProgress
 
 

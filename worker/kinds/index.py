@@ -1,5 +1,5 @@
 from mvweb.models import Job
-from mvweb.services import indexing
+from mvweb.services.indexes import indexing
 from worker.progress import JobProgress
 
 

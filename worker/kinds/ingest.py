@@ -3,8 +3,10 @@ from dataclasses import asdict
 from django.db import transaction
 
 from mvweb.models import Job
-from mvweb.services import garbage, indexing, uploads
-from mvweb.services.importing import Import
+from mvweb.services.imports import uploads
+from mvweb.services.imports.importing import Import
+from mvweb.services.indexes import indexing
+from mvweb.services.storage import garbage
 from worker.progress import JobProgress
 
 

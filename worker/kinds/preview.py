@@ -1,8 +1,8 @@
 from dataclasses import asdict
 
 from mvweb.models import Job
-from mvweb.services import uploads
-from mvweb.services.importing import Import
+from mvweb.services.imports import uploads
+from mvweb.services.imports.importing import Import
 from worker.progress import JobProgress
 
 

@@ -6,9 +6,10 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from mvweb.models import Job, TrainedModel
-from mvweb.services import indexing, presets, trained
-from mvweb.services.catalogs import require_views
-from mvweb.services.pictures import STORE
+from mvweb.services.catalog.catalogs import require_views
+from mvweb.services.experiments import trained
+from mvweb.services.indexes import indexing, presets
+from mvweb.services.storage.pictures import STORE
 from search.convnet.checkpoint import Checkpoint, find_checkpoint
 from search.convnet.device import gpu_name
 from search.corpus import Corpus

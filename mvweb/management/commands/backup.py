@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from mvweb.management.base import MvwebCommand
 from mvweb.management.terminal import progress_bar
-from mvweb.services import backups
+from mvweb.services.storage import backups
 
 
 class Command(MvwebCommand):

@@ -18,7 +18,8 @@ from evaluation.speed.ranking import ranking
 from evaluation.speed.workload import Workload
 from mvweb.management.base import MvwebCommand
 from mvweb.models import SpeedReport
-from mvweb.services import catalogs, filling, presets
+from mvweb.services.catalog import catalogs
+from mvweb.services.indexes import filling, presets
 from search.corpus import Corpus, Name
 from search.dense import Embedding
 from search.methods import DEFAULT_METHOD

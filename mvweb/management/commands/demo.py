@@ -7,7 +7,9 @@ from django.core.management.base import CommandParser
 from mvweb.management.base import MvwebCommand
 from mvweb.management.commands.ingest import ingest
 from mvweb.management.terminal import progress_bar
-from mvweb.services import demo, evaluating, jobs, query_lists
+from mvweb.services import jobs
+from mvweb.services.experiments import evaluating, query_lists
+from mvweb.services.imports import demo
 from search.errors import InputError
 from search.sources.files import Folder
 

@@ -8,7 +8,8 @@ from evaluation.experiment import ALL_FUSIONS
 from mvweb.management.base import MvwebCommand, add_catalog, add_settings
 from mvweb.management.terminal import run_job
 from mvweb.models import Catalog, QueryList
-from mvweb.services import catalogs, evaluating, query_lists, results
+from mvweb.services.catalog import catalogs
+from mvweb.services.experiments import evaluating, query_lists, results
 from search.methods import DEFAULT_METHOD, METHODS
 from search.sources.files import local_file
 from search.sources.queries import read_answered_queries

@@ -4,7 +4,8 @@ from django.core.management.base import CommandParser
 
 from mvweb.management.base import MvwebCommand, add_catalog, add_settings
 from mvweb.management.terminal import run_job
-from mvweb.services import catalogs, indexing
+from mvweb.services.catalog import catalogs
+from mvweb.services.indexes import indexing
 from search.methods import METHODS
 
 

@@ -6,9 +6,10 @@ from django.core.management.base import CommandParser
 from mvweb.management.base import MvwebCommand, add_catalog
 from mvweb.management.terminal import progress_bar, run_job
 from mvweb.models import Catalog
-from mvweb.services import catalogs, jobs
-from mvweb.services.import_report import Report
-from mvweb.services.importing import Import
+from mvweb.services import jobs
+from mvweb.services.catalog import catalogs
+from mvweb.services.imports.import_report import Report
+from mvweb.services.imports.importing import Import
 from search.sources.catalog import read_path
 from search.sources.listing import Listing
 

@@ -4,7 +4,8 @@ from django.core.management.base import CommandParser
 
 from mvweb.management.base import MvwebCommand, add_catalog
 from mvweb.management.terminal import run_job
-from mvweb.services import catalogs, jobs
+from mvweb.services import jobs
+from mvweb.services.catalog import catalogs
 
 
 class Command(MvwebCommand):

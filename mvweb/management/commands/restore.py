@@ -6,7 +6,8 @@ from django.core.management.base import CommandParser
 from mvweb.management.base import MvwebCommand
 from mvweb.management.terminal import progress_bar, run_job
 from mvweb.models import Catalog
-from mvweb.services import backups, jobs
+from mvweb.services import jobs
+from mvweb.services.storage import backups
 
 
 class Command(MvwebCommand):

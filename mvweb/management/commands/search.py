@@ -6,9 +6,11 @@ from django.core.management.base import CommandError, CommandParser
 
 from mvweb.management.base import MvwebCommand, add_catalog, add_pairs, add_settings
 from mvweb.management.terminal import progress_bar, run_job
-from mvweb.services import catalogs, facets, indexing, presets, searching, serving
-from mvweb.services.answers import as_json
+from mvweb.services.catalog import catalogs, facets
 from mvweb.services.errors import NoIndexError
+from mvweb.services.indexes import indexing, presets, serving
+from mvweb.services.query import searching
+from mvweb.services.query.answers import as_json
 from search.errors import InputError
 from search.fusion import Fusion
 from search.images import Photo

@@ -16,7 +16,10 @@ from waitress.server import create_server
 from mvweb.management.base import MvwebCommand
 from mvweb.management.supervisor import Supervisor
 from mvweb.models import ActiveIndex
-from mvweb.services import accounts, index_files, jobs, searching
+from mvweb.services import jobs
+from mvweb.services.access import accounts
+from mvweb.services.indexes import index_files
+from mvweb.services.query import searching
 from search import generated
 from search.errors import InputError
 from search.images import Photo, to_jpeg

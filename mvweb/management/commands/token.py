@@ -4,7 +4,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from mvweb.management.base import MvwebCommand
 from mvweb.models import ApiToken
-from mvweb.services import tokens
+from mvweb.services.access import tokens
 
 
 class Command(MvwebCommand):

@@ -4,7 +4,9 @@ from django.core.management.base import CommandParser
 
 from mvweb.management.base import MvwebCommand, add_catalog, add_settings
 from mvweb.management.terminal import run_job
-from mvweb.services import catalogs, jobs, trained
+from mvweb.services import jobs
+from mvweb.services.catalog import catalogs
+from mvweb.services.experiments import trained
 from search.training.recipes import RECIPES
 
 

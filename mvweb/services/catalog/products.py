@@ -6,8 +6,8 @@ from typing import NamedTuple
 from django.db import transaction
 
 from mvweb.models import Catalog, Product, View
-from mvweb.services import facets
-from mvweb.services.catalogs import count_change, find_product
+from mvweb.services.catalog import facets
+from mvweb.services.catalog.catalogs import count_change, find_product
 
 
 class Details(NamedTuple):

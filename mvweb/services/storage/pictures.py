@@ -7,8 +7,8 @@ import safetensors.numpy
 from django.core.files.storage import default_storage
 from safetensors import SafetensorError
 
-from mvweb.services import files, garbage
 from mvweb.services.errors import NotFoundError
+from mvweb.services.storage import files, garbage
 from search.arrays import Arrays
 from search.corpus import Extractor
 from search.images import Photo, shrink, to_jpeg

@@ -4,8 +4,9 @@ from typing import Any
 
 from evaluation.statistics import interval
 from mvweb.models import ActiveIndex
-from mvweb.services import catalogs, index_files
+from mvweb.services.catalog import catalogs
 from mvweb.services.errors import NoIndexError
+from mvweb.services.indexes import index_files
 from search.auto.index import chosen_setting
 
 REPORTED = ("setting", "right", "is_real", "confused")

@@ -2,7 +2,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from mvweb.services.locks import lock
+from mvweb.services.storage.locks import lock
 
 
 def migrate_if_needed() -> None:

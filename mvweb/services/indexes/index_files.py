@@ -12,8 +12,9 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from mvweb.models import ActiveIndex, Catalog
-from mvweb.services import files, garbage, presets
 from mvweb.services.errors import NoIndexError
+from mvweb.services.indexes import presets
+from mvweb.services.storage import files, garbage
 from search.arrays import Array, Arrays
 from search.index import Index
 from search.layout import Layout

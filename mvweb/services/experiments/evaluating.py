@@ -12,11 +12,13 @@ from evaluation.queries import Label, fingerprint, hold_out, remarks
 from evaluation.runs import BASELINES
 from mvweb import __version__
 from mvweb.models import Catalog, Evaluation, Job, QueryList, StoredRun
-from mvweb.services import index_files, indexing, jobs, presets, query_lists
-from mvweb.services.catalogs import require_views
+from mvweb.services import jobs
+from mvweb.services.catalog.catalogs import require_views
 from mvweb.services.errors import NoIndexError, NotFoundError
-from mvweb.services.extraction import extract_missing
-from mvweb.services.pictures import STORE
+from mvweb.services.experiments import query_lists
+from mvweb.services.indexes import index_files, indexing, presets
+from mvweb.services.indexes.extraction import extract_missing
+from mvweb.services.storage.pictures import STORE
 from search.corpus import Corpus, Progress
 from search.dense import Embedding
 from search.errors import InputError

@@ -12,8 +12,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from mvweb.models import Catalog, Job
-from mvweb.services import garbage, jobs
+from mvweb.services import jobs
 from mvweb.services.errors import NotFoundError
+from mvweb.services.storage import garbage
 from search.sources.catalog import read_files
 from search.sources.files import Archive
 from search.sources.listing import Listing

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from mvweb.models import ActiveIndex, Catalog, Job
-from mvweb.services import index_files, jobs, presets
-from mvweb.services.catalogs import require_views, view_ids, views_of
+from mvweb.services import jobs
+from mvweb.services.catalog.catalogs import require_views, view_ids, views_of
 from mvweb.services.errors import NoIndexError
-from mvweb.services.extraction import extract_missing
-from mvweb.services.locks import lock
-from mvweb.services.pictures import STORE
+from mvweb.services.indexes import index_files, presets
+from mvweb.services.indexes.extraction import extract_missing
+from mvweb.services.storage.locks import lock
+from mvweb.services.storage.pictures import STORE
 from search.arrays import Array
 from search.corpus import Corpus, Name, Progress, View
 from search.index import REFIT_SHARE, Index

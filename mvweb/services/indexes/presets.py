@@ -9,8 +9,8 @@ from typing import Any
 from django.conf import settings as django_settings
 
 from mvweb.models import Catalog, TrainedModel
-from mvweb.services import files
 from mvweb.services.errors import NotFoundError
+from mvweb.services.storage import files
 from search.convnet.checkpoint import CONFIG, KERAS_WEIGHTS
 from search.index import Method
 from search.methods import DEFAULT_METHOD, METHODS, TRAINED, get_method

@@ -5,8 +5,9 @@ import uuid
 import numpy as np
 
 from mvweb.models import Catalog
-from mvweb.services import catalogs, index_files, indexing, products
-from mvweb.services.products import Details, Picture
+from mvweb.services.catalog import catalogs, products
+from mvweb.services.catalog.products import Details, Picture
+from mvweb.services.indexes import index_files, indexing
 from search.arrays import take_rows, unit
 from search.auto import names
 from search.corpus import Progress

@@ -16,8 +16,9 @@ from evaluation.queries import Query
 from evaluation.runs import Run, Summary, headline
 from evaluation.statistics import Difference, paired_difference
 from mvweb.models import Catalog, Evaluation, StoredRun
-from mvweb.services import catalogs, presets
-from mvweb.services.pictures import STORE
+from mvweb.services.catalog import catalogs
+from mvweb.services.indexes import presets
+from mvweb.services.storage.pictures import STORE
 from search.dense import Embedding
 from search.errors import InputError
 

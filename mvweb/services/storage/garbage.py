@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from django.db import transaction
 
 from mvweb.models import Download, FeedbackPhoto, Garbage, QueryPhoto, View
-from mvweb.services import files
-from mvweb.services.locks import lock
+from mvweb.services.storage import files
+from mvweb.services.storage.locks import lock
 
 BATCH = 100
 PICTURE_USERS = (View, QueryPhoto, FeedbackPhoto)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from mvweb.models import Catalog
-from mvweb.services import catalogs, garbage, products
-from mvweb.services.fetching import Fetcher
-from mvweb.services.import_report import Report
-from mvweb.services.products import Details, Picture
+from mvweb.services.catalog import catalogs, products
+from mvweb.services.catalog.products import Details, Picture
+from mvweb.services.imports.fetching import Fetcher
+from mvweb.services.imports.import_report import Report
+from mvweb.services.storage import garbage
 from search.corpus import Progress
 from search.errors import InputError
 from search.parallel import batched

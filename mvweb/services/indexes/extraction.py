@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from django.conf import settings
 
 from mvweb.models import Batch
-from mvweb.services import jobs, presets
-from mvweb.services.pictures import BATCH, STORE
+from mvweb.services import jobs
+from mvweb.services.indexes import presets
+from mvweb.services.storage.pictures import BATCH, STORE
 from search.corpus import Progress
 from search.index import Method
 from search.parallel import batched

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from django.db.models import QuerySet
 
 from mvweb.models import Catalog, Product, View
-from mvweb.services import facets
+from mvweb.services.catalog import facets
 from search.index import Hit
 
 MAX_TWINS, MAX_CODES = 100, 8

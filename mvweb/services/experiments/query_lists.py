@@ -6,7 +6,7 @@ from django.db import transaction
 
 from evaluation.queries import Query
 from mvweb.models import Catalog, QueryList, QueryPhoto
-from mvweb.services import garbage, pictures
+from mvweb.services.storage import garbage, pictures
 from search.errors import InputError
 from search.parallel import on_all_cores
 from search.sources.files import File

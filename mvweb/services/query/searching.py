@@ -12,9 +12,10 @@ import numpy as np
 from cachetools import LRUCache
 
 from mvweb.models import Catalog
-from mvweb.services import facets, presets, serving
-from mvweb.services.arranging import Result, arranged
+from mvweb.services.catalog import facets
 from mvweb.services.errors import BusyError
+from mvweb.services.indexes import presets, serving
+from mvweb.services.query.arranging import Result, arranged
 from search.arrays import Arrays
 from search.barcodes import CodeReader
 from search.corpus import Extractor

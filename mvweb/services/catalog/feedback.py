@@ -10,8 +10,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from mvweb.models import Catalog, Feedback, FeedbackPhoto, Product, QueryPhoto
-from mvweb.services import garbage, jobs, pictures, products
-from mvweb.services.products import Details, Picture
+from mvweb.services import jobs
+from mvweb.services.catalog import products
+from mvweb.services.catalog.products import Details, Picture
+from mvweb.services.storage import garbage, pictures
 from search.images import Photo, shrink, to_jpeg
 from search.parallel import on_all_cores
 

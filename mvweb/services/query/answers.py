@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from mvweb.services.searching import Answer
+from mvweb.services.query.searching import Answer
 from search.crops import Box
 from search.evidence import Evidence
 from search.fusion import Fusion

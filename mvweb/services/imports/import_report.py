@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from mvweb.services.products import Details, Picture
+from mvweb.services.catalog.products import Details, Picture
 from search.errors import InputError
 
 EXAMPLES = 8

@@ -8,9 +8,10 @@ from cachetools import LRUCache
 
 from mvweb.models import ActiveIndex, Catalog
 from mvweb.models.job import ACTIVE
-from mvweb.services import index_files, jobs, presets
-from mvweb.services.catalogs import require_views, view_ids
+from mvweb.services import jobs
+from mvweb.services.catalog.catalogs import require_views, view_ids
 from mvweb.services.errors import NoIndexError
+from mvweb.services.indexes import index_files, presets
 from search.errors import InputError
 from search.index import Index
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.conf import settings
 
 from mvweb.models import Download
-from mvweb.services import pictures
+from mvweb.services.storage import pictures
 from search.crops import cut_polygon
 from search.errors import InputError
 from search.images import Photo, decode

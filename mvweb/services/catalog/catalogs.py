@@ -10,8 +10,11 @@ from django.db import connection, transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from mvweb.models import Catalog, FeedbackPhoto, Product, QueryPhoto, View
-from mvweb.services import garbage, index_files, pictures, trained, uploads
 from mvweb.services.errors import NotFoundError
+from mvweb.services.experiments import trained
+from mvweb.services.imports import uploads
+from mvweb.services.indexes import index_files
+from mvweb.services.storage import garbage, pictures
 from search.arrays import Array
 from search.errors import InputError
 

@@ -13,8 +13,10 @@ from django.conf import settings as django_settings
 from django.db import transaction
 
 from mvweb.models import ActiveIndex, Catalog, Job, TrainedModel
-from mvweb.services import files, garbage, index_files, jobs
+from mvweb.services import jobs
 from mvweb.services.errors import NotFoundError
+from mvweb.services.indexes import index_files
+from mvweb.services.storage import files, garbage
 from search.convnet.checkpoint import CONFIG, KERAS_WEIGHTS
 from search.errors import InputError
 from search.training.recipes import RECIPES

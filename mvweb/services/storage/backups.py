@@ -24,9 +24,10 @@ from django.db.models import Max
 from mvweb import __version__
 from mvweb.models import ActiveIndex, Catalog, Job, Product, TrainedModel, View
 from mvweb.models.job import ACTIVE, RETRYABLE
-from mvweb.services import files, garbage, index_files, pictures
-from mvweb.services.database import migrate_if_needed
 from mvweb.services.errors import NoIndexError
+from mvweb.services.indexes import index_files
+from mvweb.services.storage import files, garbage, pictures
+from mvweb.services.storage.database import migrate_if_needed
 from search.corpus import Progress
 from search.errors import InputError
 from search.parallel import batched, on_all_cores

@@ -1,0 +1,1 @@
+"""What a catalogue holds, and every way in which that changes."""

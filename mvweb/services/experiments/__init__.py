@@ -1,0 +1,1 @@
+"""Evaluations, their query sets, and trained models."""

@@ -1,0 +1,1 @@
+"""From a source to a changed catalogue: stage, plan, guard and apply."""

@@ -1,0 +1,1 @@
+"""Building, storing and opening a catalogue's indexes."""

@@ -1,0 +1,1 @@
+"""The database, the stored files, and their locks and backups."""
