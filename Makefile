@@ -20,7 +20,8 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-long: install
-	MVWEB_TEST_LONG=1 $(BIN)/pytest tests/system/test_chaos.py tests/system/test_scale.py tests/system/test_guards.py
+	MVWEB_TEST_LONG=1 $(BIN)/pytest tests/system/test_chaos.py tests/system/test_scale.py tests/system/test_guards.py \
+		tests/mvweb/test_against_model.py
 
 lint: install
 	$(BIN)/ruff check .

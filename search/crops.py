@@ -34,11 +34,7 @@ class Box(NamedTuple):
     def cut(self, photo: Photo) -> Photo:
         if self == Box():
             return photo
-        share = max(min(self.right - self.left, self.bottom - self.top), 0.01)
-        image = decode(photo, at_least=round(SIDE / 2 / share))
-        edges = np.reshape(self, (2, 2)) * image.size
-        (left, top), (right, bottom) = np.floor(edges[0]), np.ceil(edges[1])
-        part = image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+        part = decode(photo, SIDE // 2, self)
         part.thumbnail((2 * SIDE, 2 * SIDE))
         return Photo(photo.name, to_jpeg(part, 95))
 

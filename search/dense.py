@@ -136,7 +136,7 @@ class DenseIndex(Index[Preset, Any]):
             view = self.layout.views[self.layout.bounds[slots[at]] + views.nearest_view(photos, at)]
             product = self.layout.products[slots[at]]
             hits.append(Hit(int(product), float(outcome.distances[at]), int(view)))
-        return Ranking(hits, outcome.verdict, outcome.confidence)
+        return Ranking(hits, outcome.verdict, outcome.confidence, outcome.score)
 
     def order_all(
         self, queries: Sequence[Sequence[Any]], fusions: Sequence[Fusion]

@@ -2,6 +2,9 @@
 
 import hashlib
 import io
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +13,34 @@ from typing import IO
 import numpy as np
 import pi_heif
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from search.arrays import Array
 from search.errors import InputError
+from search.parallel import Budget
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 250_000_000  # The largest phone sensors give 200 megapixels.
+MAX_SIDE = 65_535  # JPEG's own limit. Resizing takes memory for each row, however narrow.
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP")
 BACKDROP_TOLERANCE, BACKDROP_SHARE = 14, 0.6
+
+# Only JPEG can be decoded at a fraction of its size. Phones save other formats up to this size.
+MODEST_PIXELS = 52_000_000
+# Pillow's four bytes, in four copies: two in the decoder, the image, and the upright image.
+BYTES_PER_PIXEL = 16
+JPEG_BYTES_PER_PIXEL = 8  # Its decoder keeps no copy.
+# What a process spends on decoding at one time. A picture that needs more is decoded alone.
+DECODING_BYTES = MODEST_PIXELS * BYTES_PER_PIXEL
+# A picture over the first size is reduced as it is converted, to at most the second.
+LARGE_PIXELS = 4_000_000
+MAX_REDUCED_PIXELS = 13_000_000
+STRIP_PIXELS = 1_000_000
+
+Edges = tuple[float, float, float, float]
+WHOLE: Edges = (0, 0, 1, 1)
+
+_memory = Budget(DECODING_BYTES)
 
 pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `decode` applies MAX_PIXELS, with a message that names the file.
@@ -50,30 +73,40 @@ class Photo:
         return hashlib.sha256(self.data).hexdigest()
 
 
-def decode(photo: Photo, at_least: int | None = None) -> Image.Image:
+def decode(photo: Photo, at_least: int | None = None, part: Edges = WHOLE) -> Image.Image:
     """The photo as people see it: upright, 8-bit sRGB, with transparency on white.
 
-    With `at_least`, a large JPEG is decoded at a fraction of its size, which is several times
-    faster, while both sides keep that many pixels.
+    With `at_least`, a large photo comes back at a fraction of its size, which is several times
+    faster, while both sides keep that many pixels if `MAX_REDUCED_PIXELS` allows. `part` has the
+    left, top, right and bottom of what is wanted, in fractions of the upright photo.
     """
-    if not photo.data:
-        raise InputError(f"{photo.name}: the file is empty")
-    try:
-        image = Image.open(io.BytesIO(photo.data), formats=FORMATS)
-        if image.width * image.height > MAX_PIXELS:
-            raise InputError(
-                f"{photo.name}: {image.width} x {image.height} pixels is over the limit of "
-                f"{MAX_PIXELS // 10**6} megapixels"
-            )
+    with _opened(photo) as image:
+        coefficient_bytes = _coefficient_bytes(image)
         if at_least:
-            image.draft(None, (at_least, at_least))
-        image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-    except UnidentifiedImageError as error:
-        raise InputError(f"{photo.name}: not an image ({', '.join(FORMATS)})") from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
-        raise InputError(f"{photo.name}: the image is truncated or damaged") from error
-    return _to_srgb(_on_white(_to_8_bits(image)), image.info.get("icc_profile"))
+            _draft(image, at_least, part)
+        with _memory.reserved(coefficient_bytes + _pixel_bytes(image)):
+            image.load()
+            ImageOps.exif_transpose(image, in_place=True)
+            edges = _in_pixels(part, image.size)
+            profile = image.info.get("icc_profile")
+            if at_least and image.width * image.height > LARGE_PIXELS:
+                flat = _reduced(image, edges, at_least)
+                image.close()  # Its memory is free before the next photo is let in.
+            else:
+                flat = _flattened(image if part == WHOLE else image.crop(edges))
+    return _to_srgb(flat, profile)
+
+
+def require_modest(photo: Photo) -> None:
+    """Refuse, from its header alone, a photo that would take long and much memory to decode."""
+    with _opened(photo) as image:
+        (width, height), coefficient_bytes = image.size, _coefficient_bytes(image)
+        _draft(image, MAX_SIDE, WHOLE)
+        if coefficient_bytes + _pixel_bytes(image) > DECODING_BYTES:
+            raise InputError(
+                f"{photo.name}: {width} x {height} pixels is too large to search with. Shrink it "
+                f"to {MODEST_PIXELS // 10**6} megapixels, or save it as a baseline JPEG"
+            )
 
 
 def shrink(photo: Photo, longest_side: int) -> Image.Image:
@@ -98,6 +131,81 @@ def plain_backdrop(pixels: Array) -> Array | None:
     return colour if is_plain else None
 
 
+@contextmanager
+def _opened(photo: Photo) -> Iterator[Image.Image]:
+    """The photo with only its header read. Errors in the block are told as the file's."""
+    if not photo.data:
+        raise InputError(f"{photo.name}: the file is empty")
+    try:
+        image = Image.open(io.BytesIO(photo.data), formats=FORMATS)
+        if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
+            raise InputError(
+                f"{photo.name}: {image.width} x {image.height} pixels is over the limit of "
+                f"{MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side"
+            )
+        yield image
+    except UnidentifiedImageError as error:
+        raise InputError(f"{photo.name}: not an image ({', '.join(FORMATS)})") from error
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        raise InputError(f"{photo.name}: the image is truncated or damaged") from error
+
+
+def _draft(image: Image.Image, at_least: int, part: Edges) -> None:
+    """Have a JPEG decoded at a half, a quarter or an eighth of its size, if that is enough."""
+    left, top, right, bottom = part
+    side = round(at_least / min(right - left, bottom - top, 1))
+    size = (side, side)
+    if image.width * image.height > MODEST_PIXELS:
+        scale = 2 if image.width * image.height <= 4 * MODEST_PIXELS else 4
+        size = (min(side, image.width // scale), min(side, image.height // scale))
+    image.draft(None, size)
+
+
+def _pixel_bytes(image: Image.Image) -> int:
+    each = JPEG_BYTES_PER_PIXEL if isinstance(image, JpegImageFile) else BYTES_PER_PIXEL
+    return image.width * image.height * each
+
+
+def _coefficient_bytes(image: Image.Image) -> int:
+    """A progressive JPEG's decoder keeps two bytes for each sample, at the file's full size."""
+    if not (isinstance(image, JpegImageFile) and image.info.get("progressive")):
+        return 0
+    samples = [across * down for _, across, down, _ in image.layer]
+    return 2 * image.width * image.height * sum(samples) // max(1, *samples)
+
+
+def _in_pixels(part: Edges, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    left, top = (math.floor(edge * side) for edge, side in zip(part[:2], size, strict=True))
+    right, bottom = (math.ceil(edge * side) for edge, side in zip(part[2:], size, strict=True))
+    return left, top, max(right, left + 1), max(bottom, top + 1)
+
+
+def _reduced(image: Image.Image, edges: tuple[int, int, int, int], at_least: int) -> Image.Image:
+    """That part, flattened and reduced a strip at a time, so that no full-size copy is made."""
+    left, top, right, bottom = edges
+    width, height = right - left, bottom - top
+    # Averaging blocks is coarse, so a factor of two is left for the caller's finer resizing.
+    factor = max(
+        min(width, height) // (2 * at_least),
+        math.ceil(math.sqrt(width * height / MAX_REDUCED_PIXELS)),
+    )
+    rows = factor * max(1, STRIP_PIXELS // (width * factor))
+    strips = [
+        _flattened(image.crop((left, start, right, min(start + rows, bottom)))).reduce(factor)
+        for start in range(top, bottom, rows)
+    ]
+    whole = Image.new(strips[0].mode, (strips[0].width, math.ceil(height / factor)))
+    for number, strip in enumerate(strips):
+        whole.paste(strip, (0, number * rows // factor))
+    return whole
+
+
+def _flattened(image: Image.Image) -> Image.Image:
+    """In 8-bit RGB without transparency. CMYK stays, for its colour profile to convert."""
+    image = _on_white(_to_8_bits(image))
+    return image if image.mode in {"RGB", "CMYK"} else image.convert("RGB")
+
+
 def _to_8_bits(image: Image.Image) -> Image.Image:
     # Pillow reduces 16-bit colour itself, but would clip 16-bit grey to white.
     if not image.mode.startswith("I"):
@@ -116,7 +224,7 @@ def _on_white(image: Image.Image) -> Image.Image:
 
 
 def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if profile and image.mode in {"RGB", "CMYK"}:
+    if profile:
         try:
             source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
             target = ImageCms.createProfile("sRGB")

@@ -42,6 +42,8 @@ class Ranking:
     hits: list[Hit]
     verdict: Verdict | None = None
     confidence: float | None = None
+    # How strongly the first product is believed.
+    score: float = 0
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.management import call_command
 from hypothesis import settings as hypothesis
 
+from evaluation.speed.installation import Installation
 from mvweb.models import Catalog, Job
 from mvweb.services.storage import files
 from search.auto import method
@@ -33,6 +34,12 @@ def data():
 @pytest.fixture(scope="session")
 def tiny():
     return settings.MVWEB.encoder
+
+
+@pytest.fixture
+def installed(tmp_path, tiny):
+    """An installation whose commands run as processes of their own."""
+    return Installation(tmp_path / "home", {"MVWEB_ENCODER": tiny})
 
 
 @pytest.fixture

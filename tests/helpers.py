@@ -4,10 +4,12 @@ import time
 import zipfile
 import zlib
 from collections import defaultdict
+from email.utils import formatdate, parsedate_to_datetime
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from PIL import Image
 
 from search import generated
 from search.images import Photo, to_jpeg
@@ -16,6 +18,14 @@ from search.images import Photo, to_jpeg
 @cache
 def photo(product, shot=0):
     return Photo(f"{product}-{shot}.jpg", to_jpeg(generated.snapshot(product, shot)))
+
+
+@cache
+def blank_png(width, height):
+    """A file of a few kilobytes, however many pixels it has."""
+    file = io.BytesIO()
+    Image.new("1", (width, height)).save(file, "PNG")
+    return Photo("blank.png", file.getvalue())
 
 
 def query(product, count=3):
@@ -74,6 +84,9 @@ class PictureServer(ThreadingHTTPServer):
             f"127.0.0.1:{self.server_port}",
         )
         self.replies, self.pictures, self.sent = defaultdict(list), {}, []
+        # With seconds by digest, it sends Last-Modified in place of an ETag.
+        self.dates = None
+        self.before_reply = lambda path: None
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
@@ -82,8 +95,17 @@ class _PictureHandler(BaseHTTPRequestHandler):
         server, path = self.server, self.path.partition("?")[0]
         picture = server.pictures.get(path) or photo(zlib.crc32(path.encode()))
         status, headers, body = 200, {"ETag": picture.digest}, picture.data
+        server.before_reply(path)
         if server.replies[path]:
             status, headers, body = server.replies[path].pop(0)
+        elif server.dates is not None:
+            date = server.dates.get(picture.digest, 0)
+            headers, since = (
+                {"Last-Modified": formatdate(date, usegmt=True)},
+                self.headers["If-Modified-Since"],
+            )
+            if since and parsedate_to_datetime(since).timestamp() >= date:
+                status, headers, body = 304, {}, b""
         elif self.headers["If-None-Match"] == picture.digest:
             status, body = 304, b""
         server.sent.append((path, status))

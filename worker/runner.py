@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from mvweb.models import Job
 from mvweb.services import jobs
+from mvweb.services.catalog import history, lifecycle
 from mvweb.services.storage import garbage
 from mvweb.tracing import traced
 from search.errors import InputError
@@ -25,6 +26,9 @@ def run(job_id: int) -> None:
         with traced(f"job={job.pk}"):
             logger.info("Started: %r", job.title)
             _run(job, JobProgress(job))
+            # Where no server runs, this is the only occasion to let go of what has expired.
+            history.expire()
+            lifecycle.expire()
             garbage.collect(seconds=60)
 
 

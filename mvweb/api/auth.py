@@ -17,3 +17,8 @@ class EditorToken(Token):
         if found and not found.is_editor:
             raise HttpError(403, "This needs a token with the editor role")
         return found
+
+
+def is_editor(request: HttpRequest) -> bool:
+    token: ApiToken = request.auth  # type: ignore[attr-defined]
+    return token.is_editor

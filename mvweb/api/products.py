@@ -7,10 +7,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from mvweb.api.auth import Token
 from mvweb.api.schemas import PROBLEMS
 from mvweb.models import Product
-from mvweb.services import jobs
-from mvweb.services.catalog import catalogs, facets, products
-from mvweb.services.errors import NotFoundError
-from mvweb.services.imports import importing
+from mvweb.services.catalog import catalogs, edits, facets
+from mvweb.services.catalog.contents import Details
 from search.errors import InputError
 
 router = Router(tags=["Products"])
@@ -24,7 +22,7 @@ class DetailsJson(Schema):
 
     name: str = ""
     category: str = ""
-    attributes: dict[str, str] = {}
+    attributes: dict[str, str | None] = Field({}, description="Null removes one; others stay")
 
 
 class ProductJson(Schema):
@@ -66,15 +64,14 @@ def list_products(
 def add_product(
     request: HttpRequest, catalog: str, pictures: File[list[UploadedFile]], new: Form[NewProduct]
 ) -> Change:
-    """Create a product, or add pictures to the one with this key. The catalogue may be new."""
+    """Create a product, or add pictures to the one with this key. The catalogue must exist."""
     try:
         attributes = TypeAdapter(dict[str, str]).validate_json(new.attributes or "{}")
     except ValidationError:
         raise InputError("attributes: not a JSON object whose values are texts") from None
-    details = products.Details(new.name, new.category, attributes)
-    with catalogs.receiving(catalog) as found:
-        report = importing.import_product(found, new.product.strip(), pictures, details)
-    return Change(job=jobs.send_index_update(found).pk, left_out=report.left_out)
+    details = Details(new.name, new.category, attributes)
+    added = edits.add_product(catalogs.find(catalog), new.product.strip(), pictures, details)
+    return Change(job=added.job.pk, left_out=added.left_out)
 
 
 @router.get(ONE, response={200: ProductJson, **PROBLEMS}, auth=Token())
@@ -86,32 +83,29 @@ def get_product(request: HttpRequest, catalog: str, key: str) -> dict[str, Any]:
 def update_product(
     request: HttpRequest, catalog: str, key: str, details: DetailsJson
 ) -> dict[str, Any]:
-    """Replace the fields that are given."""
-    fields = details.model_dump(exclude_unset=True)
-    product = products.update(found := catalogs.find(catalog), key, fields)
-    if fields.keys() & {"name", "category"}:
-        jobs.send_index_update(found)
-    return _as_json(product)
+    """Change the fields and attributes that are given."""
+    found = catalogs.find(catalog)
+    edits.update_product(found, key, **details.model_dump(exclude_unset=True))
+    return _as_json(catalogs.find_product(found, key))
 
 
 @router.delete(ONE, response={200: Change, **PROBLEMS})
 def delete_product(request: HttpRequest, catalog: str, key: str) -> Change:
     """No search returns it once this has answered."""
-    catalogs.remove_products(found := catalogs.find(catalog), [key])
-    return Change(job=jobs.send_index_update(found).pk)
+    return Change(job=edits.remove_products(catalogs.find(catalog), [key]).pk)
 
 
 @router.delete("/catalogs/{catalog}/pictures/{picture}", response={200: Change, **PROBLEMS})
 def delete_picture(request: HttpRequest, catalog: str, picture: str, product: str) -> Change:
     """Remove one picture from one product. A product goes with its last picture."""
-    found = catalogs.find(catalog)
-    views = catalogs.find_product(found, product).views.filter(picture=picture)
-    if not views.exists():
-        raise NotFoundError(f"{product!r} has no such picture")
-    catalogs.remove_views(found, views)
-    return Change(job=jobs.send_index_update(found).pk)
+    return Change(job=edits.remove_picture(catalogs.find(catalog), product, picture).pk)
 
 
 def _as_json(product: Product) -> dict[str, Any]:
-    pictures = [view.picture for view in product.views.all()]
-    return {"product": product.key, "pictures": pictures, **products.Details.of(product)._asdict()}
+    return {
+        "product": product.key,
+        "name": product.name,
+        "category": product.category,
+        "attributes": product.attributes,
+        "pictures": [view.picture for view in product.views.all()],
+    }

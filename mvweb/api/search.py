@@ -52,7 +52,10 @@ def give_feedback(
 ) -> HttpResponse:
     """Put a search into the editors' queue."""
     found = catalogs.find(catalog)
-    product = catalogs.find_product(found, told.product) if told.product else None
     with searching.turn():
-        feedback.record(found, "", searching.read_uploads(photos, told.crop)[0], product=product)
+        copies = feedback.copies_to_keep(searching.read_uploads(photos, told.crop)[0])
+    if told.product:
+        feedback.confirm(found, "", copies, told.product)
+    else:
+        feedback.record_unresolved(found, "", copies)
     return HttpResponse(status=204)

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import connection
 
 from mvweb.services import jobs
-from mvweb.services.catalog import feedback
+from mvweb.services.catalog import feedback, history, lifecycle
 from mvweb.services.imports import uploads
 from mvweb.services.storage import garbage
 from search.convnet.checkpoint import cache_folder
@@ -50,6 +50,8 @@ class Supervisor:
                 jobs.sweep()
                 feedback.expire()
                 uploads.expire_previews()
+                history.expire()
+                lifecycle.expire()
                 garbage.collect()
             except Exception:
                 connection.close()

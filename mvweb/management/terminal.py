@@ -14,6 +14,7 @@ from rich.console import Console
 from mvweb.models import Job
 from mvweb.services import jobs
 from search.corpus import Progress
+from search.methods import DEFAULT_METHOD
 
 POLL_SECONDS = 0.2
 WORKER_WAIT_SECONDS = 3
@@ -70,6 +71,20 @@ def run_job(job: Job) -> Job:
     if ended is None or ended.state != Job.State.DONE:
         raise CommandError((ended and ended.error) or "The job was cancelled")
     return ended
+
+
+def run_index_update(job: Job) -> None:
+    """See to its end the job that follows a change. If it does not get there, say what stands."""
+    state = (
+        f"The catalogue has been changed, but its index is behind until `mvweb index --catalog "
+        f"{job.catalog.name} --method {DEFAULT_METHOD}` or the next import has run."
+    )
+    try:
+        run_job(job)
+    except KeyboardInterrupt:
+        raise CommandError(f"Interrupted. {state}", returncode=130) from None
+    except CommandError as error:
+        raise CommandError(f"{str(error).rstrip('.')}. {state}") from error
 
 
 def _run_here(job: Job) -> None:

@@ -2,6 +2,7 @@ from mvweb.models.batch import Batch
 from mvweb.models.catalog import Catalog, Facet, Product, View
 from mvweb.models.evaluation import Evaluation, SpeedReport, StoredRun
 from mvweb.models.feedback import Feedback, FeedbackPhoto
+from mvweb.models.history import Change, ChangedProduct, KeptPicture
 from mvweb.models.index import ActiveIndex
 from mvweb.models.job import Job
 from mvweb.models.queries import QueryList, QueryPhoto
@@ -14,6 +15,8 @@ __all__ = [
     "ApiToken",
     "Batch",
     "Catalog",
+    "Change",
+    "ChangedProduct",
     "Download",
     "Evaluation",
     "Facet",
@@ -21,6 +24,7 @@ __all__ = [
     "FeedbackPhoto",
     "Garbage",
     "Job",
+    "KeptPicture",
     "Product",
     "QueryList",
     "QueryPhoto",

@@ -4,8 +4,13 @@ from django.db import models
 from django.urls import reverse
 
 
+class LivingCatalogs(models.Manager["Catalog"]):
+    def get_queryset(self) -> models.QuerySet["Catalog"]:
+        return super().get_queryset().filter(deleted=None)
+
+
 class Catalog(models.Model):
-    name = models.CharField(max_length=100, unique=True)
+    name = models.CharField(max_length=100)
     # Names its index files and Milvus collections, so that installations can share a server.
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
     # Grows whenever views are removed, so that a process knows when to check its loaded index.
@@ -15,10 +20,22 @@ class Catalog(models.Model):
     # Kept here so that pages need not count a large catalogue.
     product_count = models.PositiveIntegerField(default=0)
     view_count = models.PositiveIntegerField(default=0)
+    # Whether the last table that was imported ended in a line break, as the next one should.
+    table_was_terminated = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
+    # A deleted catalogue is empty and hidden, and stays for as long as it can be restored.
+    deleted = models.DateTimeField(null=True)
+
+    objects = LivingCatalogs()
+    with_deleted = models.Manager["Catalog"]()
 
     class Meta:
         ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name"], condition=models.Q(deleted=None), name="one_living_per_name"
+            )
+        ]
 
     def get_absolute_url(self) -> str:
         return reverse("catalog", args=[self.name])
@@ -66,9 +83,13 @@ class View(models.Model):
     file_name = models.TextField()
     # It came from a confirmed search, so a sync keeps it.
     is_confirmed = models.BooleanField(default=False)
+    # A sync added it, so a sync that was already running may replace it.
+    is_synced = models.BooleanField(default=False)
+    # Orders a product's views. One that is restored has a new id, and returns to its old place.
+    place = models.PositiveBigIntegerField(default=0)
 
     class Meta:
-        ordering = ["pk"]
+        ordering = ["place", "pk"]
         constraints = [models.UniqueConstraint(fields=["product", "picture"], name="one_per_file")]
 
     @property

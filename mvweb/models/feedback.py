@@ -1,6 +1,6 @@
 from django.db import models
 
-from mvweb.models.catalog import Catalog, Product
+from mvweb.models.catalog import Catalog
 
 
 class Feedback(models.Model):
@@ -9,7 +9,8 @@ class Feedback(models.Model):
     catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="feedback")
     # The same for a search and for its repeats with more angles.
     visit = models.CharField(max_length=64)
-    product = models.ForeignKey(Product, models.SET_NULL, null=True, related_name="+")
+    # By key, so that a confirmation outlasts the removal and the return of its product.
+    product_key = models.TextField(blank=True)
     # The keys of the nearest products.
     suggestions = models.JSONField(default=list)
     created = models.DateTimeField(auto_now_add=True, db_index=True)

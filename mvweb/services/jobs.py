@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Value
+from django.db.models import Q, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
@@ -35,19 +35,19 @@ def create(kind: str, title: str, catalog: Catalog, queue: str = "cpu", **params
     return Job.objects.create(kind=kind, title=title, catalog=catalog, queue=queue, params=params)
 
 
-def create_index_update(catalog: Catalog) -> Job:
-    """One waiting update serves any number of changes."""
-    waiting = catalog.jobs.filter(kind="index", params={}, state=Job.State.QUEUED).first()
-    return waiting or create("index", f"Update the indexes of {catalog.name}", catalog)
+def create_index_update(catalog: Catalog, is_sent: bool = False) -> Job:
+    """One waiting update serves any number of changes. Call it in the change's transaction."""
+    waiting = catalog.jobs.filter(kind="index", params={}, state=Job.State.QUEUED)
+    with transaction.atomic():
+        # Writing to the row keeps a worker from claiming it before the change can be seen.
+        job = waiting.first() if waiting.update(touched=timezone.now()) else None
+        job = job or create("index", f"Update the indexes of {catalog.name}", catalog)
+    return send(job) if is_sent else job
 
 
 def send(job: Job) -> Job:
     transaction.on_commit(lambda: _publish(job))
     return job
-
-
-def send_index_update(catalog: Catalog) -> Job:
-    return send(create_index_update(catalog))
 
 
 def ask_for_help(group: str) -> None:
@@ -64,17 +64,30 @@ def claim(job_id: int) -> Job | None:
     return Job.objects.filter(pk=job_id, owner=owner).select_related("catalog").first()
 
 
-def cancel(job: Job) -> None:
-    """A running job stops when it next reports progress."""
-    Job.objects.filter(pk=job.pk, state__in=ACTIVE).update(
-        state=Job.State.CANCELLED, ended=timezone.now(), log=log_line("Cancelled")
-    )
+def cancel(job: Job, even_if_applied: bool = False) -> bool:
+    """Whether it was stopped, which a running job notices when it next reports progress.
+
+    An import that has changed its catalogue goes on, so that its products can be found.
+    """
+    active = Job.objects.filter(pk=job.pk, state__in=ACTIVE)
+    if not even_if_applied:
+        active = active.filter(~Q(kind="ingest") | Q(result={}))
+    ending = {"state": Job.State.CANCELLED, "ended": timezone.now(), "log": log_line("Cancelled")}
+    return bool(active.update(**ending))
 
 
-def retry(job: Job, is_sent: bool = True) -> None:
-    fresh = {"error": "", "crashes": 0, "ended": None, "log": log_line("Retrying")}
-    if Job.objects.filter(pk=job.pk, state__in=RETRYABLE).update(**_queued(), **fresh) and is_sent:
+def retry(job: Job, is_sent: bool = True) -> bool:
+    """Whether it was queued again."""
+    return requeue(job, Q(state__in=RETRYABLE), is_sent, log=log_line("Retrying"))
+
+
+def requeue(job: Job, condition: Q, is_sent: bool = True, **fields: Any) -> bool:
+    """Queue the job afresh with these fields, if its row still meets the condition."""
+    fresh = {"error": "", "crashes": 0, "ended": None}
+    is_queued = Job.objects.filter(condition, pk=job.pk).update(**_queued(), **fresh, **fields)
+    if is_queued and is_sent:
         send(job)
+    return bool(is_queued)
 
 
 def release_orphans(crashed: bool = True) -> None:

@@ -49,7 +49,11 @@ def page(request: HttpRequest) -> HttpResponse:
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     """Never one's own, so that an editor always remains."""
-    User.objects.filter(pk=pk).exclude(username=request.user.get_username()).delete()
+    others = User.objects.exclude(username=request.user.get_username())
+    if others.filter(pk=pk).delete()[0]:
+        messages.success(request, "Deleted the account.")
+    elif pk != request.user.pk:
+        messages.info(request, "That account has already been deleted.")
     return redirect("accounts")
 
 

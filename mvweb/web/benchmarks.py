@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Evaluation, Job, QueryList, SpeedReport
 from mvweb.models.job import ACTIVE
@@ -14,7 +13,7 @@ from mvweb.services.catalog import catalogs
 from mvweb.services.experiments import evaluating, query_lists
 from mvweb.services.indexes import presets
 from mvweb.web.packing import Packer, packing_uploads
-from mvweb.web.shortcuts import page_of, showing_mistakes
+from mvweb.web.shortcuts import action, page_of, showing_mistakes
 from search.errors import InputError
 from search.sources.files import Archive
 from search.sources.queries import find_queries
@@ -22,10 +21,11 @@ from search.sources.queries import find_queries
 
 def overview(request: HttpRequest) -> HttpResponse:
     evaluations = Evaluation.objects.select_related("catalog", "job").defer("queries", "job__log")
+    query_sets = QueryList.objects.filter(catalog__deleted=None)
     context = {
         "page": page_of(request, evaluations, 20),
         "active_jobs": Job.objects.filter(kind="evaluate", state__in=ACTIVE),
-        "query_lists": QueryList.objects.select_related("catalog").annotate(size=Count("photos")),
+        "query_lists": query_sets.select_related("catalog").annotate(size=Count("photos")),
         "speed": SpeedReport.objects.first(),
     }
     return render(request, "benchmarks/overview.html", context)
@@ -72,7 +72,7 @@ def upload_queries(request: HttpRequest, packer: Packer) -> HttpResponse:
     return JsonResponse({"next": redirect("start-evaluation").url})
 
 
-@require_POST
+@action("That query set has already been deleted.", "benchmarks")
 def delete_queries(request: HttpRequest, pk: int) -> HttpResponse:
     query_lists.delete(get_object_or_404(QueryList, pk=pk))
     return redirect("benchmarks")

@@ -1,28 +1,29 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
-from mvweb.services.catalog import catalogs, facets
-from mvweb.services.indexes import indexing, presets, tuning
-from mvweb.web.shortcuts import page_of, showing_mistakes
+from mvweb.services.catalog import catalogs, facets, lifecycle
+from mvweb.services.indexes import indexing, presets, serving, tuning
+from mvweb.web.shortcuts import action, page_of, showing_mistakes
 from search.methods import DEFAULT_METHOD
 
 
 def overview(request: HttpRequest) -> HttpResponse:
-    return render(
-        request, "catalogs/overview.html", {"catalogs": Catalog.objects.prefetch_related("indexes")}
-    )
+    context = {
+        "catalogs": [(one, serving.unsearchable_pictures(one)) for one in Catalog.objects.all()],
+        "deleted": lifecycle.deleted(),
+    }
+    return render(request, "catalogs/overview.html", context)
 
 
 def detail(request: HttpRequest, name: str) -> HttpResponse:
     catalog = get_object_or_404(Catalog, name=name)
     words = request.GET.get("q", "")
     products = catalogs.with_covers(facets.matching(catalog, [("words", words)]).order_by("key"))
-    indexes = {index.method: index for index in catalog.indexes.all()}
+    indexes = {index.method: index for index in catalog.indexes.filter(view_count__gt=0)}
     context = {
         "catalog": catalog,
         "page": page_of(request, products, count=None if words else catalog.product_count),
@@ -32,21 +33,41 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
             for method in dict.fromkeys([*presets.available(catalog), *indexes])
         ],
         "tuning": DEFAULT_METHOD in indexes and tuning.report(indexes[DEFAULT_METHOD]),
+        "unsearchable": serving.unsearchable_pictures(catalog),
+        "holdings": lifecycle.holdings(catalog),
         "active_jobs": catalog.jobs.filter(state__in=ACTIVE),
     }
     return render(request, "catalogs/detail.html", context)
 
 
-@require_POST
+@action("That catalogue has been deleted.", "catalogs")
 def build_index(request: HttpRequest, name: str) -> HttpResponse:
     catalog = get_object_or_404(Catalog, name=name)
     with showing_mistakes(request):
-        return redirect(jobs.send(indexing.create_job(catalog, request.POST.get("method", ""))))
+        if method := request.POST.get("method"):
+            return redirect(jobs.send(indexing.create_job(catalog, method)))
+        return redirect(jobs.create_index_update(catalog, is_sent=True))
     return redirect(catalog)
 
 
-@require_POST
+@action("That catalogue has already been deleted.", "catalogs")
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    catalogs.delete(get_object_or_404(Catalog, name=name))
-    messages.success(request, f"Deleted the catalogue {name}.")
+    lifecycle.delete(get_object_or_404(Catalog, name=name))
+    messages.success(request, f"Deleted the catalogue {name}. You can restore it below.")
+    return redirect("catalogs")
+
+
+@action("That catalogue has already been restored or emptied.", "catalogs")
+def restore(request: HttpRequest, pk: int) -> HttpResponse:
+    catalog = get_object_or_404(lifecycle.deleted(), pk=pk)
+    lifecycle.restore(catalog)
+    messages.success(request, f"Restored the catalogue as {catalog.name}.")
+    return redirect(catalog)
+
+
+@action("That catalogue has already been restored or emptied.", "catalogs")
+def purge(request: HttpRequest, pk: int) -> HttpResponse:
+    catalog = get_object_or_404(lifecycle.deleted(), pk=pk)
+    lifecycle.purge(catalog)
+    messages.success(request, f"Nothing of {catalog.name} is kept any more.")
     return redirect("catalogs")

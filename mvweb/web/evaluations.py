@@ -6,12 +6,12 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from evaluation.runs import headline
 from mvweb.models import Evaluation, StoredRun
+from mvweb.services.catalog import catalogs
 from mvweb.services.experiments import results
-from mvweb.web.shortcuts import showing_mistakes
+from mvweb.web.shortcuts import action, showing_mistakes
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
@@ -27,7 +27,7 @@ def export(request: HttpRequest, pk: int, name: str) -> FileResponse:
     return FileResponse(content, as_attachment=True, filename=f"evaluation-{pk}-{name}")
 
 
-@require_POST
+@action("That evaluation has already been deleted.", "benchmarks")
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     get_object_or_404(Evaluation, pk=pk).job.delete()
     return redirect("benchmarks")
@@ -39,7 +39,7 @@ def failures(request: HttpRequest, pk: int) -> HttpResponse:
     wrong = [at for at, rank in enumerate(outcomes.rank) if rank > 1]
     page = Paginator(wrong, 24).get_page(request.GET.get("page"))
     pairs = {at: (queries[at].product, outcomes.returned[at][0]) for at in page}
-    products = results.covers(
+    products = catalogs.covers(
         row.evaluation.catalog, (key for one in pairs.values() for key in one)
     )
     cases = [
@@ -61,7 +61,7 @@ def query(request: HttpRequest, pk: int, number: int) -> HttpResponse:
         raise Http404
     asked, runs = results.queries_of(evaluation)[number], headline(results.runs_of(evaluation))
     keys = [key for run in runs for key in run.outcomes.returned[number]]
-    products = results.covers(evaluation.catalog, keys)
+    products = catalogs.covers(evaluation.catalog, keys)
     rows = [
         (run.summary, run.outcomes.rank[number], _shown(products, run.outcomes.returned[number]))
         for run in runs

@@ -4,21 +4,17 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Feedback
 from mvweb.services.catalog import catalogs, feedback
-from mvweb.services.experiments import results
-from mvweb.web.shortcuts import page_of, showing_mistakes
+from mvweb.web.shortcuts import action, page_of, showing_mistakes
 
 
 def queue(request: HttpRequest, name: str) -> HttpResponse:
     catalog = get_object_or_404(Catalog, name=name)
-    page = page_of(
-        request, catalog.feedback.select_related("product").prefetch_related("photos"), 20
-    )
-    keys = [[row.product.key] if row.product else row.suggestions for row in page]
-    products = results.covers(catalog, (key for own in keys for key in own))
+    page = page_of(request, catalog.feedback.prefetch_related("photos"), 20)
+    keys = [[row.product_key] if row.product_key else row.suggestions for row in page]
+    products = catalogs.covers(catalog, (key for own in keys for key in own))
     shown = [[products[key] for key in own if key in products] for own in keys]
     context = {
         "catalog": catalog,
@@ -29,20 +25,25 @@ def queue(request: HttpRequest, name: str) -> HttpResponse:
     return render(request, "catalogs/feedback.html", context)
 
 
-@require_POST
+@action("That search has already been dealt with.", "catalogs")
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
-    row, choice = get_object_or_404(Feedback, pk=pk), request.POST.get("choice")
+    row, choice = (
+        get_object_or_404(Feedback, pk=pk, catalog__deleted=None),
+        request.POST.get("choice"),
+    )
     catalog = row.catalog
+    key = request.POST.get("other", "").strip() or request.POST.get("product", "")
     with showing_mistakes(request):
         if choice == "discard":
             feedback.discard(Feedback.objects.filter(pk=pk))
+            messages.success(request, "Discarded the search and its photos.")
+        elif not key:
+            messages.error(request, "Choose which product it is, or type its key.")
+        elif choice == "query":
+            feedback.turn_into_query(row, key)
+            messages.success(request, f"Added to the query set {feedback.QUERY_SET}.")
         else:
-            key = request.POST.get("other", "").strip() or request.POST.get("product", "")
-            product = catalogs.find_product(catalog, key)
-            if choice == "query":
-                feedback.turn_into_query(row, product)
-                messages.success(request, f"Added to the query set {feedback.QUERY_SET}.")
-            else:
-                feedback.turn_into_views(row, product)
-                messages.success(request, f"The photos are now pictures of {product.title}.")
+            title = catalogs.find_product(catalog, key).title
+            feedback.turn_into_views(row, key)
+            messages.success(request, f"The photos are now pictures of {title}.")
     return redirect("search") if "back" in request.POST else redirect("feedback", catalog.name)

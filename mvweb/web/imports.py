@@ -1,13 +1,14 @@
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Job
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs
 from mvweb.services.imports import uploads
 from mvweb.web.packing import Packer, packing_uploads
+from mvweb.web.shortcuts import action
 from search.errors import InputError
 from search.sources.files import Archive
 
@@ -18,23 +19,34 @@ def page(request: HttpRequest, packer: Packer) -> HttpResponse:
         context = {"catalogs": Catalog.objects.all(), "max_mb": settings.MVWEB.max_upload_mb}
         return render(request, "catalogs/import.html", context)
     try:
-        with catalogs.receiving(request.POST.get("catalog", "")) as catalog:
-            label, archive = packer.archive()
-            Archive(archive, label)  # A broken zip is refused at once.
-            job = uploads.create_preview(catalog, archive, label, "sync" in request.POST)
+        name = catalogs.checked_name(request.POST.get("catalog", ""))
+        label, archive = packer.archive()
+        Archive(archive, label)  # A broken zip is refused at once.
+        job = uploads.create_preview(name, archive, label, "sync" in request.POST)
     except InputError as error:
         return JsonResponse({"error": str(error)}, status=error.http_status)
     return JsonResponse({"next": jobs.send(job).get_absolute_url()})
 
 
-@require_POST
+@action("That preview has already been discarded.", "import")
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
     """What to do after a preview."""
-    preview, choice = get_object_or_404(Job, pk=pk, kind="preview"), request.POST.get("choice")
+    job, choice = get_object_or_404(Job, pk=pk), request.POST.get("choice", "")
     if choice == "discard":
-        uploads.discard_preview(preview)
-        return redirect("import")
-    if preview.state != Job.State.DONE:
-        return redirect(preview)
-    grouping = choice if choice in {"suffix", "file"} else None
-    return redirect(jobs.send(uploads.follow_preview(preview, grouping)))
+        if uploads.discard_preview(job):
+            messages.success(request, "Discarded the preview. Nothing was imported.")
+            return redirect("import")
+        is_done = False
+    elif job.kind != "preview":
+        is_done = False
+    elif choice in {"suffix", "file"}:
+        is_done = uploads.regroup(job, choice)
+    else:
+        # A page that was left open may show an earlier preview than the job has now.
+        is_current = job.ended and request.POST.get("seen") in {None, job.ended.isoformat()}
+        is_done = bool(is_current) and uploads.accept(job)
+    if not is_done:
+        is_preview = get_object_or_404(Job, pk=pk).kind == "preview"
+        stale = "The preview has changed. Look at it again."
+        messages.info(request, stale if is_preview else "This import has already been started.")
+    return redirect(job)

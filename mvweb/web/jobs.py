@@ -1,12 +1,13 @@
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from evaluation.curves import training_curves
-from mvweb.models import Job, TrainedModel
+from mvweb.models import Change, Job, TrainedModel
 from mvweb.services import jobs
 from mvweb.services.experiments import results
-from mvweb.web.shortcuts import page_of
+from mvweb.services.imports import uploads
+from mvweb.web.shortcuts import action, page_of
 
 
 def overview(request: HttpRequest) -> HttpResponse:
@@ -20,16 +21,34 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     model, charts = TrainedModel.objects.filter(job=job).first(), []
     if model and model.history:
         charts = results.as_json(training_curves(model.kind, model.history, model.baseline))
-    return render(request, "jobs/detail.html", {"job": job, "model": model, "charts": charts})
+    # Removed products come first, then those that lose something, and new ones last.
+    shown = sorted(
+        uploads.shown_differences(job),
+        key=lambda one: (one.is_new, one.is_changed, not one.loses_something),
+    )
+    context = {
+        "job": job,
+        "model": model,
+        "charts": charts,
+        "page": page_of(request, shown),
+        "change": Change.objects.filter(job=job).first(),
+        "is_applied": job.kind == "ingest" and bool(job.result),
+    }
+    return render(request, "jobs/detail.html", context)
 
 
-@require_POST
+@action("That job has been deleted.", "jobs")
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    jobs.cancel(get_object_or_404(Job, pk=pk))
+    job = get_object_or_404(Job, pk=pk)
+    if not jobs.cancel(job):
+        job.refresh_from_db()
+        too_late = "The catalogue has been changed, so this import finishes. You can undo it."
+        messages.info(request, too_late if job.is_active else "This job has already ended.")
     return redirect("job", pk)
 
 
-@require_POST
+@action("That job has been deleted.", "jobs")
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
-    jobs.retry(get_object_or_404(Job, pk=pk))
+    if not jobs.retry(get_object_or_404(Job, pk=pk)):
+        messages.info(request, "This job has already been started again.")
     return redirect("job", pk)

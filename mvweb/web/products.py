@@ -1,17 +1,14 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, Product, View
-from mvweb.services import jobs
-from mvweb.services.catalog import catalogs
-from mvweb.services.catalog.products import Details
-from mvweb.services.imports import importing
+from mvweb.services.catalog import catalogs, edits
+from mvweb.services.catalog.contents import NO_DETAILS, Details
 from mvweb.services.storage.pictures import STORE
 from mvweb.web import drawing
 from mvweb.web.middleware import for_every_role
-from mvweb.web.shortcuts import showing_mistakes
+from mvweb.web.shortcuts import action, showing_mistakes
 
 
 @for_every_role
@@ -38,40 +35,53 @@ def view(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def add(request: HttpRequest, name: str) -> HttpResponse:
-    """Add a product, or pictures to the product that has this key."""
-    catalog = get_object_or_404(Catalog, name=name)
+    catalog, existing = get_object_or_404(Catalog, name=name), None
     if request.method == "POST":
         key, title, category = (
             request.POST.get(field, "").strip() for field in ("key", "name", "category")
         )
         with showing_mistakes(request):
-            uploads = request.FILES.getlist("pictures")
-            report = importing.import_product(catalog, key, uploads, Details(title, category, {}))
-            jobs.send_index_update(catalog)
-            messages.success(request, f"Pictures added: {report.new_views}.")
-            for cause in report.left_out:
-                messages.error(request, f"Left out: {cause}")
-        if product := catalog.products.filter(key=key).first():
-            return redirect(product)
-    return render(request, "products/add.html", {"catalog": catalog})
+            try:
+                _add_pictures(request, catalog, key, Details(title, category, {}), is_new=True)
+                return redirect(catalogs.find_product(catalog, key))
+            except edits.ProductExistsError:
+                existing = catalogs.find_product(catalog, key)
+    return render(request, "products/add.html", {"catalog": catalog, "existing": existing})
 
 
-@require_POST
+@action("That product has been removed, so the pictures were not added.", "catalogs")
+def add_pictures(request: HttpRequest, pk: int) -> HttpResponse:
+    product = get_object_or_404(Product, pk=pk)
+    with showing_mistakes(request):
+        _add_pictures(request, product.catalog, product.key, NO_DETAILS, is_new=False)
+    return redirect(product)
+
+
+@action("That product has already been removed.", "catalogs")
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     product = get_object_or_404(Product, pk=pk)
-    catalogs.remove_views(product.catalog, product.views.all())
+    edits.remove_products(product.catalog, [product.key])
     return _after_removal(request, product)
 
 
-@require_POST
+@action("That picture has already been removed.", "catalogs")
 def delete_view(request: HttpRequest, pk: int) -> HttpResponse:
-    product = get_object_or_404(View, pk=pk).product
-    catalogs.remove_views(product.catalog, product.views.filter(pk=pk))
-    return _after_removal(request, product)
+    view = get_object_or_404(View, pk=pk)
+    edits.remove_picture(view.product.catalog, view.product.key, view.picture)
+    return _after_removal(request, view.product)
+
+
+def _add_pictures(
+    request: HttpRequest, catalog: Catalog, key: str, details: Details, is_new: bool
+) -> None:
+    added = edits.add_product(catalog, key, request.FILES.getlist("pictures"), details, is_new)
+    messages.success(request, f"Pictures added: {added.new_pictures}.")
+    for cause in added.left_out:
+        messages.error(request, f"Left out: {cause}")
 
 
 def _after_removal(request: HttpRequest, product: Product) -> HttpResponse:
-    jobs.send_index_update(product.catalog)
     remains = product.views.exists()
-    messages.success(request, "Removed the picture." if remains else f"Removed {product.title}.")
+    removed = "the picture" if remains else product.title
+    messages.success(request, f"Removed {removed}. You can undo that in the catalogue's history.")
     return redirect(product if remains else product.catalog)

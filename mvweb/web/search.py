@@ -1,4 +1,6 @@
+from functools import partial
 from itertools import groupby
+from urllib.parse import quote, unquote
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -9,6 +11,7 @@ from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
 from mvweb.services.catalog import catalogs, facets, feedback
 from mvweb.services.experiments import query_lists
+from mvweb.services.indexes import serving
 from mvweb.services.query import searching
 from mvweb.web.drawing import evidence_figures
 from mvweb.web.middleware import for_every_role
@@ -24,22 +27,20 @@ SUGGESTIONS = 4
 def page(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         try:
-            with searching.turn():
-                return _results(request)
+            return _results(request)
         except InputError as error:
             return _refusal(request, error)
     known = {catalog.name: catalog for catalog in Catalog.objects.all()}
     if not known:
         return render(request, "search/welcome.html")
-    wanted = request.GET.get("catalog") or request.session.get("catalog")
-    catalog = known.get(wanted or "") or next(iter(known.values()))
-    if request.session.get("catalog") != catalog.name:
-        request.session["catalog"] = catalog.name
+    wanted = request.GET.get("catalog") or unquote(request.COOKIES.get("catalog", ""))
+    catalog = known.get(wanted) or next(iter(known.values()))
     offered = dict(facets.offered(catalog))
     context = {
         "catalogs": known.values(),
         "catalog": catalog,
-        "methods": list(catalog.indexes.values_list("method", flat=True)),
+        "methods": list(catalog.indexes.filter(view_count__gt=0).values_list("method", flat=True)),
+        "unsearchable": serving.unsearchable_pictures(catalog),
         "busy": catalog.jobs.filter(state__in=ACTIVE).first(),
         "fusions": list(Fusion),
         "categories": offered.pop("category", []),
@@ -48,7 +49,10 @@ def page(request: HttpRequest) -> HttpResponse:
         "max_photos": searching.MAX_PHOTOS,
         "kept_days": settings.MVWEB.keep_photos_days,
     }
-    return render(request, "search/page.html", context)
+    response = render(request, "search/page.html", context)
+    # In a cookie, since writing to the session would wait behind an import.
+    response.set_cookie("catalog", quote(catalog.name), settings.SESSION_COOKIE_AGE, samesite="Lax")
+    return response
 
 
 @for_every_role
@@ -58,11 +62,14 @@ def confirm(request: HttpRequest) -> HttpResponse:
     try:
         with searching.turn():
             catalog, visit, photos = _query(request)
-            product = catalogs.find_product(catalog, request.POST.get("product", ""))
-            row = feedback.record(catalog, visit, photos, product=product)
+            copies = feedback.copies_to_keep(photos)
+        product = catalogs.find_product(catalog, request.POST.get("product", ""))
+        row, corrected = feedback.confirm(catalog, visit, copies, product.key)
     except InputError as error:
         return _refusal(request, error)
-    return render(request, "search/confirmed.html", {"row": row})
+    return render(
+        request, "search/confirmed.html", {"row": row, "product": product, "corrected": corrected}
+    )
 
 
 def _query(request: HttpRequest) -> tuple[Catalog, str, list[Photo]]:
@@ -73,29 +80,38 @@ def _query(request: HttpRequest) -> tuple[Catalog, str, list[Photo]]:
 
 def _results(request: HttpRequest) -> HttpResponse:
     """The part of the page that a search replaces."""
-    form, (catalog, visit, photos) = request.POST, _query(request)
+    form = request.POST
     asked = [(key, form.get(key, "")) for key in ("words", "category")]
     asked.append((form.get("attribute", ""), form.get("value", "")))
     where = [(key, value) for key, value in asked if key and value.strip()]
     method = form.get("method") or DEFAULT_METHOD
-    answer = searching.search(
-        catalog, photos, method, form.get("fusion"), where=where, all_twins=True
-    )
-    if answer.verdict in {"uncertain", "none"}:
-        nearest = [result.product.key for result in answer.results[:SUGGESTIONS]]
-        feedback.record(catalog, visit, photos, suggestions=nearest)
-    elif answer.verdict:
-        feedback.forget(catalog, visit)
+    with searching.turn():
+        catalog, visit, photos = _query(request)
+        answer = searching.search(
+            catalog, photos, method, form.get("fusion"), where=where, all_twins=True
+        )
+        by_picture = groupby(answer.results, lambda result: result.twin_group or result.product.pk)
+        groups = [list(group) for _, group in by_picture]
+        figures = evidence_figures([group[0] for group in groups], photos)
+        copies = feedback.copies_to_keep(photos) if answer.verdict == "none" else []
 
-    by_picture = groupby(answer.results, lambda result: result.twin_group or result.product.pk)
-    groups = [list(group) for _, group in by_picture]
+    if copies:
+        nearest = [result.product.key for result in answer.results[:SUGGESTIONS]]
+        feedback.without_waiting(
+            partial(feedback.record_unresolved, catalog, visit, copies, nearest)
+        )
+    elif answer.verdict and visit:
+        feedback.without_waiting(partial(feedback.forget_unresolved, catalog, visit))
+
     featured = 0 if answer.verdict == "none" else 1
-    context = evidence_figures([group[0] for group in groups], photos) | {
+    context = figures | {
         "answer": answer,
         "photos": photos,
         "verdict": answer.verdict,
         "first": groups[:featured],
         "others": groups[featured:],
+        "is_code_contradicted": any(result.code for result in answer.results)
+        and not answer.results[0].code,
     }
     return render(request, "search/results.html", context)
 

@@ -1,17 +1,27 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
 
+from mvweb.services.errors import NotFoundError
 from search.errors import InputError
+
+View = Callable[..., HttpResponse]
 
 
 def page_of(
-    request: HttpRequest, rows: QuerySet[Any], size: int = 48, count: int | None = None
+    request: HttpRequest,
+    rows: QuerySet[Any] | Sequence[Any],
+    size: int = 48,
+    count: int | None = None,
 ) -> Page[Any]:
     paginator = Paginator(rows, size)
     if count is not None:
@@ -26,3 +36,26 @@ def showing_mistakes(request: HttpRequest) -> Iterator[None]:
         yield
     except InputError as error:
         messages.error(request, str(error))
+
+
+def action(when_gone: str, fallback: str) -> Callable[[View], View]:
+    """Mark a button's view. If its row is gone, after a second press or another editor's, say so.
+
+    The message appears on the page that the form names as `next`, or else on `fallback`.
+    """
+
+    def decorate(view: View) -> View:
+        @require_POST
+        @wraps(view)
+        def wrapped(request: HttpRequest, **arguments: Any) -> HttpResponse:
+            try:
+                return view(request, **arguments)
+            except (Http404, NotFoundError):
+                messages.info(request, when_gone)
+                address = request.POST.get("next", "")
+                is_ours = address.startswith("/") and url_has_allowed_host_and_scheme(address, None)
+                return redirect(address if is_ours else fallback)
+
+        return wrapped
+
+    return decorate

@@ -1,3 +1,7 @@
+import threading
+from secrets import token_urlsafe
+
+from cachetools import TTLCache
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -8,17 +12,31 @@ from mvweb.models import ApiToken
 from mvweb.services.access import tokens
 from mvweb.web.shortcuts import showing_mistakes
 
+# A double click sends the form twice, and the browser shows only the second answer.
+_just_created: TTLCache[tuple[str, str], str] = TTLCache(100, ttl=10)
+_creating = threading.Lock()
+
 
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
     created = None
     if request.method == "POST":
         with showing_mistakes(request):
-            created = tokens.create(
-                request.POST.get("name", ""), request.POST.get("role") == "editor"
-            )
-    context = {"tokens": ApiToken.objects.all(), "created": created}
+            created = _create_once(request)
+    context = {"tokens": ApiToken.objects.all(), "created": created, "form_id": token_urlsafe()}
     return render(request, "tokens/page.html", context)
+
+
+def _create_once(request: HttpRequest) -> str:
+    form = request.POST
+    submission = form.get("form_id", ""), form.get("name", "")
+    with _creating:
+        token = _just_created.get(submission)
+        if not (token and tokens.find(token)):
+            token = tokens.create(form.get("name", ""), form.get("role") == "editor")
+            if form.get("form_id"):
+                _just_created[submission] = token
+        return token
 
 
 @require_POST

@@ -1,12 +1,11 @@
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
 
 from mvweb.models import Catalog, TrainedModel
 from mvweb.services import jobs
 from mvweb.services.experiments import trained
-from mvweb.web.shortcuts import showing_mistakes
+from mvweb.web.shortcuts import action, showing_mistakes
 from search.training.recipes import RECIPES
 
 FIELDS = ("epochs", "batch_size", "learning_rate")
@@ -51,14 +50,14 @@ def download(request: HttpRequest, pk: int) -> FileResponse:
     return FileResponse(trained.as_zip(model), as_attachment=True, filename=f"{model.name}.zip")
 
 
-@require_POST
+@action("That model has been deleted.", "training")
 def toggle_encoder(request: HttpRequest, pk: int) -> HttpResponse:
     model = get_object_or_404(TrainedModel, pk=pk, is_ready=True, kind="finetune")
     trained.set_encoder(model.catalog, model if request.POST.get("use") == "yes" else None)
-    return redirect(jobs.send_index_update(model.catalog))
+    return redirect(jobs.create_index_update(model.catalog, is_sent=True))
 
 
-@require_POST
+@action("That model has already been deleted.", "training")
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     with showing_mistakes(request):
         trained.delete(get_object_or_404(TrainedModel, pk=pk))

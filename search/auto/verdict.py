@@ -12,6 +12,7 @@ from search.index import Verdict
 MATCH_FLOOR, UNCERTAIN_FLOOR = 0.3, 0.2
 MIN_LEAD = 0.01
 MISSED_SHARE = 0.02
+CODE_GAP = 0.2
 
 Number = TypeVar("Number", float, Array)
 
@@ -37,6 +38,14 @@ class Calibration(NamedTuple):
         unlikely = min(np.median(absent), np.quantile(self.present, MISSED_SHARE))
         verdict: Verdict = "none" if score < max(unlikely, UNCERTAIN_FLOOR) else "uncertain"
         return verdict, min(confidence, max(score, 0) / MATCH_FLOOR * (1 - false_match_rate))
+
+
+def contradicts_code(score: float, score_of_coded: float) -> bool:
+    """Whether the photos clearly show another product than the one that a code in them names.
+
+    Look-alikes score within `CODE_GAP` of each other, and between those the code decides.
+    """
+    return score >= MATCH_FLOOR and score - score_of_coded > CODE_GAP
 
 
 def score_of(photos: Array, views: Array) -> float:

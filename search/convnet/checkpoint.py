@@ -138,17 +138,21 @@ def find_checkpoint(name: str) -> Checkpoint:
 
 
 def find_tokenizer(name: str) -> Path | None:
-    """SigLIP 2's, if the checkpoint has one and it can be had."""
+    """SigLIP 2's tokenizer, or None if the checkpoint has none. A failed download is an error."""
     if Path(name).is_dir():
         return file if (file := Path(name, TOKENIZER)).is_file() else None
     import huggingface_hub as hub
 
     try:
         known = hub.try_to_load_from_cache(name, TOKENIZER) or hub.hf_hub_download(name, TOKENIZER)
-    except Exception as error:
-        cause = type(error).__name__
-        logger.warning("Product names go unused: no %s from %s (%s)", TOKENIZER, name, cause)
+    except hub.errors.RemoteEntryNotFoundError:
         return None
+    except Exception as error:  # The client raises its HTTP library's errors as well as its own.
+        raise InputError(
+            f"Product names need the {TOKENIZER} of {name}, and downloading it from Hugging Face "
+            f"failed ({type(error).__name__}). Check the connection and try again, or set "
+            "MVWEB_ENCODER to a folder that holds the encoder."
+        ) from error
     return Path(known) if isinstance(known, str) else None  # Else the Hub is known to have none.
 
 

@@ -77,6 +77,11 @@ class Downloader:
         return Downloaded(photo, {ask: value for ask, value in found.items() if value})
 
 
+def without_date(conditions: Mapping[str, str]) -> dict[str, str]:
+    """Only the conditions that also notice a file which has been replaced by an older one."""
+    return {ask: value for ask, value in conditions.items() if ask != CONDITIONS["Last-Modified"]}
+
+
 def is_public(address: str) -> bool:
     parsed = ipaddress.ip_address(address)
     if isinstance(parsed, ipaddress.IPv6Address):

@@ -21,12 +21,12 @@ Pairs = Iterable[tuple[str, str]]
 
 def manifest(file: File, rows: list[Row]) -> Listing:
     listing = Listing(kind="a manifest")
-    for row in _usable(listing, rows, "product", "image"):
+    for row in _usable(listing, rows, "product"):
         cells = dict(row.cells)
         product, image, category, name = (
             cells.pop(column, "") for column in ("product", "image", "category", "name")
         )
-        listing.entries.append(Entry(product, located(file, image), category, name, cells))
+        _add(listing, file, row, [image], Entry(product, file, category, name, cells))
     return listing
 
 
@@ -122,6 +122,7 @@ READERS: list[tuple[Columns, Callable[[File, list[Row]], Listing]]] = [
 
 
 def _usable(listing: Listing, rows: list[Row], key: str, *needed: str) -> Iterator[Row]:
+    listing.last_row = rows[-1] if rows else None
     for row in rows:
         if row.fault:
             listing.leave_out(row.place, row.fault)
@@ -135,7 +136,8 @@ def _add(listing: Listing, file: File, row: Row, images: list[str], details: Ent
     found = [located(file, image) for image in dict.fromkeys(images) if image]
     listing.entries += [replace(details, file=picture) for picture in found]
     if not found:
-        listing.leave_out(row.place, f"{details.product} has no picture", details.product)
+        listing.without_picture.append(details)
+        listing.leave_out(row.place, "no image", details.product)
 
 
 def _gathered(pairs: Pairs) -> dict[str, str]:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from search.sources.files import File, Files
-from search.sources.listing import Entry, Listing
+from search.sources.listing import Entry, Listing, ProductFolder
 
 # Whether a loose file's name may end in a view's, or is all the product's.
 Grouping = Literal["suffix", "file"]
@@ -56,9 +56,22 @@ def from_folders(files: Files, names: list[str], grouping: Grouping) -> Listing:
         )
         for name, place in places.items()
     ]
+    # A top folder that is named like its zip is surely no category.
+    skipped = int(is_wrapped and tops == {PurePosixPath(files.label).stem})
+    product_folders = {
+        entry.product: ProductFolder(paths[name].parts[skipped:-1], is_wrapped and not skipped)
+        for name, entry in zip(places, entries, strict=True)
+        if folders[name]
+    }
     by_name = "pictures grouped by name" if keys else "one picture for each product"
     kind = by_name if len(loose) > len(pictures) / 2 else "a folder for each product"
-    return Listing(entries, left_out, kind, is_grouped_by_name=bool(guessed))
+    return Listing(
+        entries,
+        left_out=left_out,
+        kind=kind,
+        is_grouped_by_name=bool(guessed),
+        folders=product_folders,
+    )
 
 
 def _are_flat_files(stems: list[str]) -> bool:

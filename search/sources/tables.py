@@ -8,8 +8,9 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
-import charset_normalizer
+import chardet
 
 from search.errors import InputError
 from search.images import MAX_BYTES
@@ -17,9 +18,9 @@ from search.sources.files import Archive, File
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 HEADER_WITHIN = 20
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What Excel's three kinds of text export use.
+# What Excel's three kinds of text export use. Other code pages cannot be told from these.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
-Cells = Iterator[list[str]]
 # Each needed column, and the titles that it may have, in order of preference.
 Columns = Mapping[str, Sequence[str]]
 
@@ -30,12 +31,24 @@ class UnknownTableError(InputError):
     pass
 
 
+class Record(NamedTuple):
+    """A row's cells as they stand in the file."""
+
+    cells: list[str]
+    has_open_quote: bool = False
+    # The file ends with it, and no line break follows.
+    is_unterminated: bool = False
+
+
 @dataclass(frozen=True)
 class Row:
     place: str
     cells: dict[str, str]
     # Why the cells cannot be trusted, if they do not line up with the header.
     fault: str = ""
+    is_unterminated: bool = False
+    # It has fewer cells than the header has columns.
+    is_short: bool = False
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -56,8 +69,8 @@ def find_table(file: File, layouts: Sequence[Columns]) -> tuple[int, list[Row]]:
     for table in _readings(file):
         for number, header in enumerate(islice(table, HEADER_WITHIN), 1):
             for at, required in enumerate(layouts):
-                if columns := _columns(file, header, required):
-                    return at, _rows(file, columns, table, number + 1, header)
+                if columns := _columns(file, header.cells, required):
+                    return at, _rows(file, columns, table, number + 1, header.cells)
     raise UnknownTableError(f"{file.name}: no header row with the columns {', '.join(layouts[0])}")
 
 
@@ -66,34 +79,63 @@ def headerless_rows(
 ) -> list[Row]:
     """From the first row whose `key` cell fits the pattern. Empty if there is none."""
     for table in _readings(file):
-        for number, cells in enumerate(islice(table, HEADER_WITHIN), 1):
-            if pattern.fullmatch(_row("", columns, cells)[key]):
-                return _rows(file, columns, chain([cells], table), number, [])
+        for number, record in enumerate(islice(table, HEADER_WITHIN), 1):
+            if pattern.fullmatch(_row("", columns, record)[key]):
+                return _rows(file, columns, chain([record], table), number, [])
     return []
 
 
-def _rows(file: File, columns: list[str], table: Cells, start: int, header: list[str]) -> list[Row]:
+def _rows(
+    file: File, columns: list[str], table: Iterator[Record], start: int, header: list[str]
+) -> list[Row]:
     return [
-        _row(f"{file.name}, row {at}", columns, cells)
-        for at, cells in enumerate(table, start)
-        if any(cell.strip() for cell in cells) and cells != header
+        _row(f"{file.name}, row {at}", columns, record)
+        for at, record in enumerate(table, start)
+        if any(cell.strip() for cell in record.cells) and record.cells != header
     ]
 
 
-def _readings(file: File) -> Iterator[Cells]:
+def _readings(file: File) -> Iterator[Iterator[Record]]:
+    """Each way to read the file: a workbook's sheets, or its text by each separator."""
     data = file.read().data
     if file.name.lower().endswith(".xlsx"):
         yield from _sheets(file.name, data)
         return
-    text = charset_normalizer.from_bytes(data, threshold=1, cp_isolation=ENCODINGS).best()
-    if text is None:
-        raise UnknownTableError(f"{file.name}: not a text file; save it as CSV in UTF-8")
+    lines = io.StringIO(_text(file.name, data), newline="").readlines()
     for separator in ",;\t|":
-        lines = io.StringIO(str(text), newline="")
-        yield csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        yield _records(lines, separator)
 
 
-def _sheets(name: str, data: bytes) -> Iterator[Cells]:
+def _text(name: str, data: bytes) -> str:
+    found = chardet.detect(data, max_bytes=MAX_BYTES, include_encodings=ENCODINGS)["encoding"]
+    if found is None:
+        raise UnknownTableError(f"{name}: not a text file; save it as CSV in UTF-8")
+    try:
+        return data.decode(found)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{name}: cut short, or not text; save it as CSV in UTF-8") from error
+
+
+def _records(lines: list[str], separator: str) -> Iterator[Record]:
+    is_terminated = not lines or lines[-1].endswith(("\n", "\r"))
+    # A quote that is left open takes in the added line, so its row always spans several.
+    reader, first = csv.reader([*lines, "\n"], delimiter=separator, skipinitialspace=True), 0
+    for cells in reader:
+        last = reader.line_num
+        has_open_quote = last - first > 1 and not _is_well_quoted(lines[first:last], separator)
+        yield Record(cells, has_open_quote, last >= len(lines) and not is_terminated)
+        first = last
+
+
+def _is_well_quoted(lines: list[str], separator: str) -> bool:
+    try:
+        list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True
+
+
+def _sheets(name: str, data: bytes) -> Iterator[Iterator[Record]]:
     import openpyxl
 
     if zipfile.is_zipfile(io.BytesIO(data)):
@@ -103,7 +145,9 @@ def _sheets(name: str, data: bytes) -> Iterator[Cells]:
     except (zipfile.BadZipFile, KeyError, OSError) as error:
         raise InputError(f"{name}: not a readable xlsx file") from error
     for sheet in book.worksheets:
-        yield ([_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows)
+        yield (
+            Record([_shown(cell.value, cell.number_format) for cell in row]) for row in sheet.rows
+        )
 
 
 def _shown(value: object, number_format: str | None) -> str:
@@ -125,16 +169,13 @@ def _columns(file: File, header: list[str], required: Columns) -> list[str]:
     return columns
 
 
-def _row(place: str, columns: list[str], cells: list[str]) -> Row:
-    # An open quote takes in the file's last line break, or leaves the row short.
-    last = cells[-1] if cells else ""
-    is_open = last.endswith("\n") or ("\n" in last and len(cells) < len(columns))
-    cells = [unicodedata.normalize("NFC", cell.replace("\0", "").strip()) for cell in cells]
+def _row(place: str, columns: list[str], record: Record) -> Row:
+    cells = [unicodedata.normalize("NFC", cell.replace("\0", "").strip()) for cell in record.cells]
     fault = "more cells than the header has columns" if any(cells[len(columns) :]) else ""
-    if is_open:
+    if record.has_open_quote:
         fault = "a quotation mark is not closed, and hides the rows below it"
     named: dict[str, str] = {}
     for column, cell in zip(columns, cells, strict=False):
         if column and cell:
             named[column] = f"{named[column]}, {cell}" if column in named else cell
-    return Row(place, named, fault)
+    return Row(place, named, fault, record.is_unterminated, len(cells) < len(columns))

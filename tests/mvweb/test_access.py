@@ -15,7 +15,7 @@ SEARCH_PAGES = {
 }
 SEARCH_OPERATIONS = {
     *("get /catalogs", "get /pictures/1", "post /catalogs/1/search", "post /catalogs/1/feedback"),
-    *("get /catalogs/1/products", "get /catalogs/1/products/1"),
+    *("get /catalogs/1/products", "get /catalogs/1/products/1", "get /catalogs/1"),
 }
 METHODS = ("get", "post", "put", "patch", "delete")
 

@@ -2,20 +2,13 @@ import json
 import threading
 
 import pytest
-from django.test import Client
 
 from mvweb.services.access import tokens
 from mvweb.services.query import searching
 from search.images import Photo
-from tests.helpers import photo, query, saved, uploads
+from tests.helpers import blank_png, photo, query, saved, uploads
 
 SEARCH = "/api/v1/catalogs/shop/search"
-
-
-@pytest.fixture
-def api(catalog):
-    headers = {"Authorization": f"Bearer {tokens.create('test', is_editor=True)}"}
-    return Client(enforce_csrf_checks=True, headers=headers)
 
 
 def test_the_api_answers_as_the_command_does(api, mvweb, tmp_path):
@@ -44,6 +37,7 @@ def test_a_revoked_token_stops_working(api):
         (SEARCH, [], {}, 400, "photos"),
         (SEARCH, [Photo("note.txt", b"hi")], {}, 400, "note.txt: not an image"),
         (SEARCH, [Photo("a.jpg", b"")], {}, 400, "a.jpg: the file is empty"),
+        (SEARCH, [blank_png(16_000, 15_000)], {}, 400, "too large to search with"),
         (SEARCH, query(1, 1) * 17, {}, 400, "1 to 16 photos"),
         (SEARCH, query(1, 1), {"top": "many"}, 400, "top"),
         (SEARCH, query(1, 1), {"crop": "0,0,2,1"}, 400, "between 0 and 1"),
@@ -86,10 +80,35 @@ def test_a_products_life(api, work):
     assert best() != ["a/b"]
 
 
+def test_a_patch_changes_only_the_attributes_that_it_names(api):
+    def patched(attributes):
+        address = "/api/v1/catalogs/shop/products/p1"
+        return api.patch(address, {"attributes": attributes}, "application/json").json()[
+            "attributes"
+        ]
+
+    patched({"Size": "M6", "colour": "red", "gtin": "1"})
+    assert patched({"size": "M8"}) == {"size": "M8", "colour": "red", "gtin": "1"}
+    assert patched({"colour": None, "unknown": None}) == {"size": "M8", "gtin": "1"}
+
+
+def test_catalogues_are_created_and_deleted_only_on_purpose(api):
+    def add():
+        form = {"product": "a", "pictures": uploads([photo(40)])}
+        return api.post("/api/v1/catalogs/shpo/products", form).status_code
+
+    address = "/api/v1/catalogs/shpo"
+    assert (add(), api.get(address).status_code) == (404, 404)
+    assert (api.put(address).status_code, add(), api.put(address).status_code) == (201, 200, 200)
+    assert api.get(address).json()["products"] == 1
+    assert [api.delete(address).status_code for _ in range(2)] == [204, 404]
+    assert add() == 404
+
+
 def test_feedback_joins_the_queue(api, catalog):
     told = {"photos": uploads(query(3)), "product": "p3"}
     assert api.post("/api/v1/catalogs/shop/feedback", told).status_code == 204
-    assert catalog.feedback.get().product.key == "p3"
+    assert catalog.feedback.get().product_key == "p3"
 
 
 def test_overload_is_refused_with_a_time_to_retry(api, monkeypatch):

@@ -6,12 +6,13 @@ import pytest
 from django.core.files.storage import default_storage
 
 from mvweb.services import jobs
-from mvweb.services.catalog import catalogs
+from mvweb.services.catalog import catalogs, edits, history, lifecycle
 from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import index_files, indexing
 from mvweb.services.query import searching
 from mvweb.services.storage import garbage
 from mvweb.services.storage.pictures import STORE
+from search.auto.method import AUTO
 from search.convnet.encoder import Encoder
 from search.fusion import Fusion
 from tests.helpers import photo, query, shop, write
@@ -46,7 +47,7 @@ def test_additions_append_until_a_fifth_has_changed(mvweb, catalog, tmp_path):
 
 def test_a_removed_product_is_gone_before_any_job_runs(catalog):
     assert found(catalog, 4, **THROUGH_MILVUS)[0] == "p4"
-    catalogs.remove_products(catalog, ["p4"])
+    edits.remove_products(catalog, ["p4"])
     after = found(catalog, 4, **THROUGH_MILVUS)
     assert len(after) == 3
     assert "p4" not in after
@@ -80,7 +81,8 @@ def test_a_full_disk_fails_the_job_and_a_retry_finishes_it(catalog, work, monkey
 def test_files_outlive_their_product_while_a_backup_runs(catalog):
     picture = catalog.products.get(key="p4").views.first().picture
     with garbage.paused():
-        catalogs.remove_products(catalog, ["p4"])
+        edits.remove_products(catalog, ["p4"])
+        history.forget(catalog, catalog.changes.all())
         assert STORE.has(picture)
     garbage.collect()
     assert not STORE.has(picture)
@@ -117,8 +119,23 @@ def test_another_angle_encodes_only_the_new_photo(catalog, monkeypatch):
 
 def test_deleting_a_catalogue_frees_what_no_other_one_uses(mvweb, catalog, tmp_path):
     mvweb("ingest", write(tmp_path / "other", shop([0])), "--catalog", "other")
-    catalogs.delete(catalog)
+    lifecycle.delete(catalog)
+    lifecycle.purge(catalog)
     assert len([path for path in stored_files("pictures") if path.name == "original"]) == 2
     assert not stored_files(f"indexes/{catalog.uid.hex}")
     assert not [name for name in index_files.milvus().collection_names() if catalog.uid.hex in name]
     assert found(catalogs.find("other"), 0) == ["p0"]
+
+
+def test_saved_settings_stay_until_they_are_reset(mvweb, catalog):
+    def saved_after(*options):
+        mvweb("index", "--catalog=shop", "--method=auto", *options)
+        settings = catalog.indexes.get().settings
+        return settings["false_match_rate"], settings["shortlist"]
+
+    assert saved_after("--set=false_match_rate=0.2") == saved_after() == (0.2, 100)
+    assert saved_after("--set=shortlist=7") == (0.2, 7)
+    mvweb("remove", "--catalog=shop", *(f"p{n}" for n in range(12)))
+    mvweb("undo", "--catalog=shop")
+    assert saved_after() == (0.2, 7)
+    assert saved_after("--reset") == (AUTO.false_match_rate, 100)

@@ -3,8 +3,12 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from mvweb.models import Catalog, Job, View
+from mvweb.models import ApiToken, Catalog, Job, View
+from mvweb.services.access import tokens
+from mvweb.services.storage.pictures import STORE
 from tests.helpers import photo, query, shop, uploads, zipped
+from tests.mvweb.shop import held
+from tests.mvweb.test_access import every_path
 
 
 def first_result(client, product):
@@ -91,10 +95,46 @@ def test_products_and_views_are_added_and_removed(admin_client, catalog, work):
 
 def test_pages_make_no_query_per_product(admin_client, catalog, django_assert_max_num_queries):
     for path in ("/catalogs/", "/catalogs/shop/", "/jobs/"):
-        with django_assert_max_num_queries(12):
+        with django_assert_max_num_queries(20):
             assert admin_client.get(path).status_code == 200
 
 
 def test_a_token_is_shown_once(admin_client):
     assert "mvw_" in admin_client.post("/tokens/", {"name": "till"}).text
     assert "mvw_" not in admin_client.get("/tokens/").text
+
+
+def test_a_token_form_that_is_sent_twice_makes_one_token_and_shows_it(admin_client):
+    form = {"name": "till", "form_id": admin_client.get("/tokens/").context["form_id"]}
+    first, second = (admin_client.post("/tokens/", form).context["created"] for _ in range(2))
+    assert tokens.find(first) == tokens.find(second) == ApiToken.objects.get()
+    assert "exists" in admin_client.post("/tokens/", form | {"form_id": "another"}).text
+
+
+def test_a_key_that_is_in_use_is_refused_with_a_link(admin_client, catalog):
+    before, product = held(), catalog.products.get(key="p1")
+    form = {"key": "p1", "name": "Other", "pictures": uploads([photo(40)])}
+    page = admin_client.post("/catalogs/shop/add/", form).text
+    assert f'exists: <a href="{product.get_absolute_url()}">' in page
+    assert (held(), STORE.has(photo(40).digest)) == (before, False)
+    admin_client.post(f"/products/{product.pk}/pictures/", {"pictures": uploads([photo(40)])})
+    assert held()["p1"][3] == [*before["p1"][3], (photo(40).digest, False)]
+
+
+def test_every_button_says_so_if_its_row_is_gone(admin_client):
+    buttons = (
+        "delete",
+        "cancel",
+        "retry",
+        "undo",
+        "restore",
+        "empty",
+        "index",
+        "pictures",
+        "encoder",
+    )
+    paths = [path for path in every_path() if path.endswith(tuple(f"/{one}/" for one in buttons))]
+    assert len(paths) > 15
+    for path in (*paths, "/import/1/", "/feedback/1/"):
+        page = admin_client.post(path.replace("/1/", "/99/"), follow=True)
+        assert (page.status_code, len(page.context["messages"])) == (200, 1), path

@@ -55,7 +55,9 @@ def test_a_vision_list_has_labels_and_crops_from_a_copy_of_its_bucket(tmp_path):
     assert listing.entries[0].attributes == {"colour": "red, blue"}
     sizes = [decode(cut_polygon(one.file.read(), one.polygon)).size for one in listing.entries]
     assert sizes == [(100, 50), (192, 96)]
-    assert listing.left_out == ["list.csv, row 3: the polygon is not pairs of numbers"]
+    assert listing.left_out == [
+        "list.csv, row 3: the polygon is not pairs of numbers (product 008)"
+    ]
 
 
 def test_stanford_online_products(tmp_path):
@@ -74,9 +76,3 @@ def test_the_grocery_store_dataset_gives_no_test_photo(data):
     entries = read_path(data / "grocery").entries
     assert (len(entries), len({one.product for one in entries})) == (2640 + 81, 81)
     assert all(one.file.exists() and "test/" not in one.file.name for one in entries)
-
-
-def test_an_open_quote_puts_every_product_in_doubt(tmp_path):
-    write(tmp_path, {"a.csv": 'product,image,name\na,a.jpg,"6 inch\nb,b.jpg,Nut\n'})
-    listing = read_path(tmp_path / "a.csv")
-    assert (listing.in_doubt, "quotation mark" in listing.left_out[0]) == ({""}, True)

@@ -71,6 +71,28 @@ def test_a_large_jpeg_is_decoded_at_a_reduced_size():
     assert decode(large, at_least=224).size == (500, 375)
 
 
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "1", "I;16"])
+@pytest.mark.parametrize("part", [images.WHOLE, (0.1, 0.25, 0.8, 0.9)])
+def test_reducing_by_strips_equals_reducing_the_whole(monkeypatch, mode, part):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    file = saved(PICTURE.convert("L" if mode == "I;16" else mode).convert(mode), "PNG", exif=exif)
+    whole = decode(file, part=part)
+    monkeypatch.setattr(images, "LARGE_PIXELS", 1000)
+    monkeypatch.setattr(images, "STRIP_PIXELS", 10_000)
+    assert difference(decode(file, 20, part), whole.reduce(min(whole.size) // 40)) == 0
+
+
+def test_only_a_baseline_jpeg_may_be_searched_with_at_any_size(monkeypatch):
+    monkeypatch.setattr(images, "MODEST_PIXELS", 20_000)
+    monkeypatch.setattr(images, "DECODING_BYTES", 20_000 * images.BYTES_PER_PIXEL)
+    large = PICTURE.resize((400, 400))
+    images.require_modest(saved(large, "JPEG"))
+    for file in (saved(large, "PNG"), saved(large, "WEBP"), saved(large, "JPEG", progressive=True)):
+        with pytest.raises(InputError, match="400 x 400 pixels is too large"):
+            images.require_modest(file)
+
+
 def huge_png():
     header = b"IHDR" + struct.pack(">IIBBBBB", 40_000, 40_000, 8, 2, 0, 0, 0)
     start = saved(PICTURE, "PNG").data
@@ -85,8 +107,9 @@ def huge_png():
         (saved(PICTURE, "JPEG").data[:3000], "truncated"),
         (saved(PICTURE, "PNG").data[:3000], "truncated"),
         (huge_png(), "over the limit of 250 megapixels"),
+        (saved(Image.new("1", (1, 70_000)), "PNG").data, "65,535 pixels a side"),
     ],
-    ids=["empty", "text", "jpeg", "png", "huge"],
+    ids=["empty", "text", "jpeg", "png", "huge", "thin"],
 )
 def test_bad_files_are_named_with_their_cause(content, cause):
     with pytest.raises(InputError, match=f"^bad.jpg: .*{cause}"):

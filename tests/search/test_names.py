@@ -1,12 +1,15 @@
 from itertools import permutations
 
+import huggingface_hub
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from search.auto import names
+from search.convnet.checkpoint import find_tokenizer
 from search.corpus import Name
+from search.errors import InputError
 
 EVEN = np.zeros(2)
 # Two products' pictures. The axes are "orange", "satsuma" and "a heap of things".
@@ -53,3 +56,17 @@ def test_scores_equal_the_naive_ones(random, count):
             expected[a] += trust * (asked - line) * running[b] / running.sum()
     found = names.name_scores(photos, pictures, texts, cosines)
     np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+def test_a_failed_download_of_the_tokenizer_is_an_error_and_is_tried_again(monkeypatch, tmp_path):
+    outcomes = [OSError("no route"), str(tmp_path / "tokenizer.model")]
+
+    def download(*_):
+        if isinstance(outcome := outcomes.pop(0), OSError):
+            raise outcome
+        return outcome
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    with pytest.raises(InputError, match=r"tokenizer\.model of maker/model.* failed"):
+        find_tokenizer("maker/model")
+    assert find_tokenizer("maker/model") == tmp_path / "tokenizer.model"

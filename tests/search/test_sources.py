@@ -80,6 +80,33 @@ def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, name):
     assert (listed(listing), listing.left_out) == (ROWS, [])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["A™®", "Café 5 €", "Größe", "½ inch", "Åsa"])
+def test_a_tiny_table_is_read_as_written(name, encoding):
+    listing = from_zip({"a.csv": f"product,name,image\nA1,{name},a.jpg\n".encode(encoding)})
+    assert [entry.name for entry in listing.entries] == [name]
+
+
+@pytest.mark.parametrize("ending", ["", "\n", "\r\n"])
+def test_quoted_cells_may_hold_and_end_in_line_breaks(ending):
+    table = (
+        f'product,image,name,note\na,a.jpg,"Nut\nM6"\nb,b.jpg,Bolt,"one\n"\nc,c.jpg,,"\n"{ending}'
+    )
+    listing = from_zip({"a.csv": table})
+    assert [(one.product, one.name, one.attributes) for one in listing.entries] == [
+        ("a", "Nut\nM6", {}),
+        ("b", "Bolt", {"note": "one"}),
+        ("c", "", {}),
+    ]
+    assert not listing.left_out
+
+
+@pytest.mark.parametrize("rest", ["", "\n", '\nb,b.jpg,"Nut"\nc,c.jpg,Pin\n'])
+def test_an_open_quote_is_noticed_wherever_it_ends(rest):
+    listing = from_zip({"a.csv": f'product,image,name\na,a.jpg,"6 inch{rest}'})
+    assert (listing.in_doubt, "quotation mark" in listing.left_out[0]) == ({""}, True)
+
+
 def test_bad_rows_are_left_out_by_number_and_other_columns_are_attributes():
     table = "product,image,Size,name\na,a.jpg,M6,Bolt\n,b.jpg\nc,\nd,d.jpg,1,5,Nut\n"
     listing = from_zip({"shop/list.csv": table})
@@ -87,7 +114,7 @@ def test_bad_rows_are_left_out_by_number_and_other_columns_are_attributes():
     assert (entry.name, entry.attributes, entry.file.name) == ("Bolt", {"size": "M6"}, "shop/a.jpg")
     assert listing.left_out == [
         "shop/list.csv, row 3: no product",
-        "shop/list.csv, row 4: no image",
+        "shop/list.csv, row 4: no image (product c)",
         "shop/list.csv, row 5: more cells than the header has columns",
     ]
 

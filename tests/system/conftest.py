@@ -5,16 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from evaluation.speed.installation import Installation
 from tests.system.cluster import Cluster
 from tests.system.services import Services, program
 
 PHONE = {"width": 390, "height": 844}
-
-
-@pytest.fixture
-def installed(tmp_path, tiny):
-    return Installation(tmp_path / "home", {"MVWEB_ENCODER": tiny})
 
 
 def sql(installation, statement):

@@ -74,6 +74,7 @@ def test_schemathesis_finds_no_server_error(cluster, tmp_path):
             *(Path(sys.executable).with_name("schemathesis"), "run", "api.json"),
             *(f"--url={cluster.url}", f"--header=Authorization: Bearer {cluster.token}"),
             *("--checks=not_a_server_error", "--phases=coverage,fuzzing", "--seed=1"),
+            "--exclude-operation-id=mvweb_api_catalogs_delete_catalog",  # The others need it.
             f"--max-examples={100 if LONG else 10}",
         ],
         cwd=tmp_path,

@@ -1,24 +1,37 @@
 from dataclasses import asdict
 
-from django.db import transaction
-
-from mvweb.models import Job
+from mvweb.models import Change, Job
 from mvweb.services.imports import uploads
-from mvweb.services.imports.importing import Import
+from mvweb.services.imports.importing import Proposal
+from mvweb.services.imports.report import Report
 from mvweb.services.indexes import indexing
 from mvweb.services.storage import garbage
 from worker.progress import JobProgress
 
 
+class AskAgainError(Exception):
+    """The import would remove something that its preview did not show."""
+
+
 def run(job: Job, progress: JobProgress) -> None:
-    """Import an uploaded archive, and make it searchable."""
-    if not job.result:  # Else an earlier attempt got past this step.
-        with uploads.listed(job) as listing:
-            sync, is_confirmed = job.params["sync"], job.params["is_confirmed"]
-            report = Import(job.catalog, listing, sync, is_confirmed=is_confirmed).run(progress)
-        report.require_pictures()
+    """Import an uploaded archive and make it searchable, or become a new preview."""
+
+    def approve(proposal: Proposal) -> None:
+        if not uploads.has_consent(job, proposal):
+            progress.update(**uploads.as_preview(job, proposal, is_repeated=True))
+            raise AskAgainError
+
+    def conclude(report: Report, change: Change | None) -> None:
+        progress.update(result=asdict(report))  # If the job is cancelled, this undoes everything.
         progress.log(report.summary)
-        with transaction.atomic():
-            progress.update(result=asdict(report))
-            garbage.discard([job.params["archive"]])
+        if change:
+            Change.objects.filter(pk=change.pk).update(job=job)
+        garbage.discard([job.params["archive"]])
+
+    if not job.result:  # Else an earlier attempt got past this step.
+        try:
+            with uploads.opened(job) as work:
+                work.run(progress, approve, conclude)
+        except AskAgainError:
+            return
     indexing.update_all(job.catalog, progress)

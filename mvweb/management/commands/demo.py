@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from mvweb.management.base import MvwebCommand
-from mvweb.management.commands.ingest import ingest
+from mvweb.management.commands.ingest import ingest, prepare
 from mvweb.management.terminal import progress_bar
 from mvweb.services import jobs
 from mvweb.services.experiments import evaluating, query_lists
@@ -27,7 +27,7 @@ class Command(MvwebCommand):
     def handle(self, *, folder: Path | None, **_: Any) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             data = demo.grocery(Folder(folder)) if folder else self._fetch(Path(scratch))
-            catalog = ingest(self, data.catalog, data.listing)
+            catalog = ingest(self, prepare(data.catalog, data.listing, "the demo"))
             samples = query_lists.save(catalog, "Sample queries", data.queries, is_sample=True)
         if not catalog.jobs.filter(kind="evaluate").exists():
             jobs.prepare_broker()

@@ -16,9 +16,14 @@ class Command(MvwebCommand):
         add_catalog(parser)
         parser.add_argument("--method", required=True, metavar="M", help=", ".join(METHODS))
         add_settings(parser)
+        parser.add_argument(
+            "--reset", action="store_true", help="forget the settings that earlier calls saved"
+        )
 
-    def handle(self, *, catalog: str, method: str, **options: Any) -> None:
+    def handle(self, *, catalog: str, method: str, reset: bool, **options: Any) -> None:
         found = catalogs.find(catalog)
-        method = run_job(indexing.create_job(found, method, dict(options["set"]))).params["method"]
-        count = found.indexes.get(method=method).view_count
-        self.stdout.write(f"Pictures in the {method} index of {found.name}: {count}.")
+        job = run_job(indexing.create_job(found, method, dict(options["set"]), reset))
+        row = found.indexes.get(method=job.params["method"])
+        if saved := ", ".join(f"{key}={value}" for key, value in row.overrides.items()):
+            self.note(f"Saved settings: {saved}")
+        self.stdout.write(f"Pictures in the {row.method} index of {found.name}: {row.view_count}.")

@@ -52,6 +52,8 @@ class Command(MvwebCommand):
             run_job(indexing.create_job(catalog, method, kept if is_first else None))
             index = serving.active_index(catalog, method)
         index.with_settings(settings)
+        if waiting := serving.unsearchable_pictures(catalog, method):
+            self.note(f"Pictures that cannot be found until the index is updated: {waiting}")
 
         def answer(files: list[File]) -> searching.Answer:
             photos: list[Photo] = [file.read() for file in files]

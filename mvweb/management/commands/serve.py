@@ -95,7 +95,7 @@ def _names_of(host: str) -> list[str]:
 
 def _warm_up() -> None:
     """Load the encoder now, so that the first search is as fast as the rest."""
-    if row := ActiveIndex.objects.filter(method=DEFAULT_METHOD).first():
+    if row := ActiveIndex.objects.filter(method=DEFAULT_METHOD, view_count__gt=0).first():
         with contextlib.suppress(InputError):
             searching.search(row.catalog, [Photo("warm-up", to_jpeg(generated.package(0)))])
     connection.close()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from uuid import UUID
 
@@ -24,18 +24,18 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip().casefold()
 
 
-def words_of(product: Product) -> str:
-    return folded("\n".join([product.key, product.name, product.category, *_codes(product)]))
+def words_of(key: str, name: str, category: str, attributes: Mapping[str, str]) -> str:
+    return folded("\n".join([key, name, category, *_codes(attributes)]))
 
 
-def rewrite(products: Sequence[Product]) -> None:
-    Facet.objects.filter(product__in=products).delete()
-    Facet.objects.bulk_create(
-        Facet(catalog_id=product.catalog_id, product=product, name=name, value=value, label=label)
-        for product in products
-        for (name, value), label in {(n, folded(v)): v for n, v in _pairs(product)}.items()
+def rows_of(key: str, category: str, attributes: Mapping[str, str]) -> list[tuple[str, str, str]]:
+    """The name, value and label of each of a product's facets."""
+    labels = {(name, folded(label)): label for name, label in _pairs(key, category, attributes)}
+    return [
+        (name, value, label)
+        for (name, value), label in labels.items()
         if value and max(len(name), len(value)) <= MAX_LENGTH
-    )
+    ]
 
 
 def parse(conditions: Iterable[str]) -> Where:
@@ -91,23 +91,23 @@ def _offered(uid: UUID, edits: int) -> dict[str, list[str]]:
     return {name: own[:MAX_OFFERED] for name, own in values.items()}
 
 
-def _pairs(product: Product) -> Iterator[tuple[str, str]]:
-    yield "product", product.key
-    levels = product.category.split(" > ")
+def _pairs(key: str, category: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    yield "product", key
+    levels = category.split(" > ")
     for depth, level in enumerate(levels, 1):
         yield from (("category", level), ("category", " > ".join(levels[:depth])))
-    for name, value in product.attributes.items():
+    for name, value in attributes.items():
         if folded(name) != CODE:
             yield from ((folded(name), part) for part in (value, *value.split(", ")))
     # A key without a digit is taken for a name. A catalogue with no codes needs no scanning.
-    keys = [product.key] if re.search(r"\d", product.key) else []
-    yield from ((CODE, comparable(code)) for code in (*keys, *_codes(product)))
+    keys = [key] if re.search(r"\d", key) else []
+    yield from ((CODE, comparable(code)) for code in (*keys, *_codes(attributes)))
 
 
-def _codes(product: Product) -> list[str]:
+def _codes(attributes: Mapping[str, str]) -> list[str]:
     return [
         code
-        for name, value in product.attributes.items()
+        for name, value in attributes.items()
         if CODE_NAMES.search(folded(name).replace("_", " "))
         for code in value.split(", ")
     ]

@@ -15,7 +15,7 @@ from evaluation import figures, tables
 from evaluation.queries import Query
 from evaluation.runs import Run, Summary, headline
 from evaluation.statistics import Difference, paired_difference
-from mvweb.models import Catalog, Evaluation, StoredRun
+from mvweb.models import Evaluation, StoredRun
 from mvweb.services.catalog import catalogs
 from mvweb.services.indexes import presets
 from mvweb.services.storage.pictures import STORE
@@ -85,12 +85,6 @@ def differences(left: StoredRun, right: StoredRun) -> dict[str, Difference]:
         )
         for title, metric in (("Top-1", "top1"), ("mAP", "average_precision"))
     }
-
-
-def covers(catalog: Catalog, keys: Iterable[str]) -> dict[str, Any]:
-    """The products with these keys that still exist."""
-    products = catalogs.with_covers(catalog.products.filter(key__in=set(keys)))
-    return {product.key: product for product in products}
 
 
 def _by_query_set(evaluation: Evaluation) -> dict[str, list[Summary]]:

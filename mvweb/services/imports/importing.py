@@ -1,137 +1,99 @@
-"""Puts a source's products and pictures into a catalogue. Only a sync removes anything."""
+"""An import's steps in their order: stage, plan, guard, and apply whole or not at all."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
-from mvweb.models import Catalog
-from mvweb.services.catalog import catalogs, products
-from mvweb.services.catalog.products import Details, Picture
-from mvweb.services.imports.fetching import Fetcher
-from mvweb.services.imports.import_report import Report
+from django.db import transaction
+from django.db.models import Max
+
+from mvweb.models import Catalog, Change
+from mvweb.services.catalog import catalogs, writing
+from mvweb.services.imports import guard, planning, staging
+from mvweb.services.imports.planning import Plan
+from mvweb.services.imports.report import Report
 from mvweb.services.storage import garbage
 from search.corpus import Progress
 from search.errors import InputError
-from search.parallel import batched
-from search.sources.files import File, Stream
-from search.sources.listing import Entry, Listing
+from search.sources.listing import Listing
 
-BATCH = 128
-MAX_KEY = 500
+
+class Proposal(NamedTuple):
+    """What an import would do to the catalogue as it is now."""
+
+    plan: Plan
+    report: Report
+
+
+class NoPicturesError(InputError):
+    def __init__(self, report: Report) -> None:
+        example = f" ({report.left_out[0]})" if report.left_out else ""
+        super().__init__(f"The source has no usable pictures{example}")
+        self.report = report
 
 
 @dataclass
 class Import:
+    """A catalogue that is not saved yet is created only if the import gets as far as applying."""
+
     catalog: Catalog
     listing: Listing
-    sync: bool = False
-    is_dry_run: bool = False
-    # Whether a sync may remove most of the catalogue.
-    is_confirmed: bool = False
+    label: str
+    is_sync: bool = False
 
-    def run(self, progress: Progress) -> Report:
-        listing = self.listing
-        self.report = Report(listing.kind, listing.is_grouped_by_name, left_out=[*listing.left_out])
-        self.in_doubt, self.stated = set(listing.in_doubt), _details(listing.entries)
-        # What others add while this runs is not for it to remove.
-        views = catalogs.views_of(self.catalog)
-        fields = ("pk", "product__key", "picture", "is_confirmed")
-        before = list(views.values_list(*fields)) if self.sync else []
-        self._check_drastic(before)
+    def preview(self, progress: Progress) -> Proposal:
+        """It stores nothing, and downloads no new link."""
+        sync_from = self._last_view()
+        outcomes = staging.stage(self.listing.entries, progress, is_preview=True)
+        return self._proposal(outcomes, sync_from)
 
-        pictures = self._add(progress)
-        self.report.describe(pictures, self.stated)
-        if self.sync and pictures:
-            self._remove(before, pictures, progress)
-        return self.report
+    def run(
+        self,
+        progress: Progress,
+        approve: Callable[[Proposal], None],
+        conclude: Callable[[Report, Change | None], None],
+    ) -> Report:
+        """`approve` sees the real plan, and `conclude` runs in the transaction that applies it.
 
-    def _check_drastic(self, before: list[Any]) -> None:
-        held = Counter(key for _, key, _, is_confirmed in before if not is_confirmed)
-        listed = Counter(entry.product for entry in self.listing.entries if not entry.is_stray)
-        lost = {key: count - listed[key] for key, count in held.items() if self._may_shrink(key)}
-        gone, fewer = len(lost.keys() - listed.keys()), sum(max(n, 0) for n in lost.values())
-        self.report.is_drastic = gone > len(held) / 2 or fewer > held.total() / 2
-        if self.report.is_drastic and not (self.is_confirmed or self.is_dry_run):
-            raise InputError(
-                f"This sync would remove {gone} of {len(held)} products and {fewer} of "
-                f"{held.total()} pictures, so nothing was changed. If that is meant, add --yes."
-            )
+        If either raises, the catalogue stays as it was.
+        """
+        sync_from = self._last_view()
+        with garbage.paused():
+            outcomes = staging.stage(self.listing.entries, progress, is_preview=False)
+            progress.stage("Changing the catalogue")
+            if self.catalog.pk is None and any(isinstance(one, str) for one in outcomes):
+                self.catalog, _ = Catalog.objects.get_or_create(name=self.catalog.name)
+            with writing.alone(self.catalog):
+                proposal = self._proposal(outcomes, sync_from)
+                approve(proposal)
+                self._apply(proposal, conclude)
+        return proposal.report
 
-    def _may_shrink(self, key: str) -> bool:
-        return self.in_doubt.isdisjoint({key, ""})
+    def _last_view(self) -> int | None:
+        if not self.is_sync:
+            return None
+        if self.catalog.pk is None:
+            return 0
+        return catalogs.views_of(self.catalog).aggregate(last=Max("pk"))["last"] or 0
 
-    def _add(self, progress: Progress) -> list[Picture]:
-        report, fetcher, pictures = self.report, Fetcher(self.is_dry_run), list[Picture]()
-        write = products.plan if self.is_dry_run else products.record
-        new_views: set[tuple[str, str]] = set()
-        progress.stage("Reading pictures", len(self.listing.entries))
-        for entries in batched(self.listing.entries, BATCH):
-            with garbage.paused():
-                usable = self._usable(entries, fetcher)
-                changes = write(self.catalog, usable, self.stated, self.sync)
-            pictures += usable
-            report.new_products += [product.key for product in changes.new_products]
-            report.changed_products += [product.key for product in changes.changed_products]
-            new_views.update((view.product.key, view.picture) for view in changes.new_views)
-            progress.advance(len(entries))
-        for keys in (report.new_products, report.changed_products):
-            keys[:] = dict.fromkeys(keys)  # A dry run meets them again in each batch.
-        report.new_views = len(new_views)
-        report.known_views = len({picture[:2] for picture in pictures}) - len(new_views)
-        return pictures
+    def _proposal(self, outcomes: list[staging.Outcome], sync_from: int | None) -> Proposal:
+        has_pictures = any(isinstance(outcome, str) for outcome in outcomes)
+        # Without any picture, the source is too broken to say what should go.
+        plan = planning.plan(
+            self.catalog, self.listing, outcomes, sync_from if has_pictures else None
+        )
+        report = Report.of(plan, guard.warnings(plan, self.catalog.table_was_terminated))
+        if not has_pictures:
+            raise NoPicturesError(report)
+        return Proposal(plan, report)
 
-    def _usable(self, entries: Sequence[Entry], fetcher: Fetcher) -> list[Picture]:
-        usable, fitting = [], [entry for entry in entries if len(entry.product) <= MAX_KEY]
-        self.report.left_out += [
-            f"{entry.file.label}: its product's key has over {MAX_KEY} characters"
-            for entry in entries
-            if len(entry.product) > MAX_KEY
-        ]
-        for entry, outcome in zip(fitting, fetcher.digests(fitting), strict=True):
-            if isinstance(outcome, str):
-                usable.append(Picture(entry.product, outcome, entry.file.label))
-            else:
-                self.report.left_out.append(str(outcome))
-                self.in_doubt.update(() if entry.is_stray else [entry.product])
-        return usable
-
-    def _remove(self, before: list[Any], pictures: list[Picture], progress: Progress) -> None:
-        wanted, keys = {picture[:2] for picture in pictures}, {one.product for one in pictures}
-        stale = {
-            pk: key
-            for pk, key, digest, is_confirmed in before
-            if (key, digest) not in wanted and not (is_confirmed and key in keys)
-        }
-        doomed = {pk: key for pk, key in stale.items() if self._may_shrink(key)}
-        if spared := len(stale) - len(doomed):
-            self.report.remarks.append(
-                f"Pictures kept because a row or a picture could not be read: {spared}"
-            )
-        self.report.removed_views = len(doomed)
-        self.report.removed_products = sorted(set(doomed.values()) - keys)
-        if not self.is_dry_run:
-            progress.stage("Removing what the source no longer has", len(doomed))
-            for some in batched(list(doomed), 500):
-                views = catalogs.views_of(self.catalog).filter(pk__in=some)
-                catalogs.remove_views(self.catalog, views)
-                progress.advance(len(some))
-
-
-def import_product(catalog: Catalog, key: str, uploads: Sequence[Any], details: Details) -> Report:
-    if not (key and uploads):
-        raise InputError("A product needs a key and at least one picture")
-    name, category, attributes = details
-    entries = [Entry(key, File(Stream(u), u.name), category, name, attributes) for u in uploads]
-    report = Import(catalog, Listing(entries)).run(Progress())
-    report.require_pictures()
-    return report
-
-
-def _details(entries: Sequence[Entry]) -> dict[str, Details]:
-    """What the source says of each product. The first row that fills a field decides it."""
-    details: dict[str, Details] = {}
-    for entry in entries:
-        said = Details(entry.name, entry.category, entry.attributes)
-        details[entry.product] = details.get(entry.product, said).over(said)
-    return details
+    def _apply(self, proposal: Proposal, conclude: Callable[[Report, Change | None], None]) -> None:
+        kind = Change.Kind.SYNC if self.is_sync else Change.Kind.IMPORT
+        title = f"Sync with {self.label}" if self.is_sync else f"Import {self.label}"
+        write = writing.Write(self.catalog, kind, title, proposal.plan.differences)
+        with transaction.atomic():
+            change = write.apply()
+            if row := self.listing.last_row:
+                catalog = Catalog.objects.filter(pk=self.catalog.pk)
+                catalog.update(table_was_terminated=not row.is_unterminated)
+            conclude(proposal.report, change)

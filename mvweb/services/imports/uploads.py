@@ -1,52 +1,95 @@
-"""Uploaded archives, kept from their preview until their import has succeeded."""
+"""An import from the page. One job is first its preview, and then the import itself."""
 
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import timedelta
 from typing import IO, Any
 
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from mvweb.models import Catalog, Job
 from mvweb.services import jobs
-from mvweb.services.errors import NotFoundError
+from mvweb.services.catalog import catalogs, lifecycle
+from mvweb.services.catalog.differences import Difference
+from mvweb.services.imports.importing import Import, Proposal
 from mvweb.services.storage import garbage
 from search.sources.catalog import read_files
 from search.sources.files import Archive
-from search.sources.listing import Listing
 
 KEPT_FOR = timedelta(days=7)
+SOURCE = ("archive", "label", "sync", "grouping")
 
 
-def create_preview(catalog: Catalog, archive: IO[bytes], label: str, sync: bool) -> Job:
-    key = default_storage.save(f"{folder(catalog)}/{uuid.uuid4().hex}.zip", File(archive))
+def create_preview(name: str, archive: IO[bytes], label: str, sync: bool) -> Job:
+    catalog, _ = Catalog.objects.get_or_create(name=catalogs.checked_name(name))
+    key = f"{lifecycle.uploads_folder(catalog)}/{uuid.uuid4().hex}.zip"
     source: dict[str, Any] = {"archive": key, "label": label, "sync": sync, "grouping": "suffix"}
-    return jobs.create("preview", f"Preview {label} for {catalog.name}", catalog, **source)
+    try:
+        default_storage.save(key, File(archive))
+        return jobs.create("preview", _preview_title(label, catalog), catalog, **source)
+    except BaseException:
+        _let_go(key, catalog.pk)
+        raise
 
 
-@transaction.atomic
-def follow_preview(preview: Job, grouping: str | None) -> Job:
-    """The import, or with a grouping another preview. Either takes the preview's place."""
-    catalog, source = preview.catalog, preview.params
-    if not Job.objects.filter(pk=preview.pk).delete()[0]:
-        raise NotFoundError("This preview has been used or discarded")
-    if grouping:
-        return jobs.create("preview", preview.title, catalog, **source | {"grouping": grouping})
-    title = f"Import {source['label']} into {catalog.name}"
-    return jobs.create(
-        "ingest", title, catalog, is_confirmed=preview.result["is_drastic"], **source
+def as_preview(job: Job, proposal: Proposal, is_repeated: bool = False) -> dict[str, Any]:
+    """The fields that make the job a preview of this proposal."""
+    shown = [difference.to_json() for difference in proposal.plan.differences]
+    return {
+        "kind": "preview",
+        "title": _preview_title(job.params["label"], job.catalog),
+        "params": _source(job) | {"shown": shown, "is_repeated": is_repeated},
+        "result": asdict(proposal.report),
+    }
+
+
+def shown_differences(preview: Job) -> list[Difference]:
+    return [Difference.from_json(*row) for row in preview.params.get("shown", [])]
+
+
+def accept(preview: Job) -> bool:
+    """Turn the preview into its import. False if that has been done, or the preview has changed."""
+    consent = {
+        "removals": sorted(_removals(shown_differences(preview))),
+        "warnings": list(preview.result.get("warnings", [])),
+    }
+    return jobs.requeue(
+        preview,
+        Q(kind="preview", state=Job.State.DONE, ended=preview.ended),
+        kind="ingest",
+        title=f"Import {preview.params['label']} into {preview.catalog.name}",
+        params=_source(preview) | consent,
+        result={},
+        log="",
     )
 
 
+def has_consent(job: Job, proposal: Proposal) -> bool:
+    """Whether the preview showed all that this removes, and every reason to doubt the source."""
+    removals = {(key, digest) for key, digest in job.params.get("removals", [])}
+    warnings = set(job.params.get("warnings", []))
+    return (
+        _removals(proposal.plan.differences) <= removals and {*proposal.report.warnings} <= warnings
+    )
+
+
+def regroup(preview: Job, grouping: str) -> bool:
+    ended = Q(kind="preview", ended__isnull=False)
+    return jobs.requeue(preview, ended, params=_source(preview) | {"grouping": grouping}, result={})
+
+
 @transaction.atomic
-def discard_preview(preview: Job) -> None:
-    if Job.objects.filter(pk=preview.pk).delete()[0]:
-        garbage.discard([preview.params["archive"]])
-        Catalog.objects.filter(pk=preview.catalog_id, edits=0, jobs=None).delete()
+def discard_preview(preview: Job) -> bool:
+    is_discarded = bool(Job.objects.filter(pk=preview.pk, kind="preview").delete()[0])
+    if is_discarded:
+        _let_go(preview.params["archive"], preview.catalog_id)
+    return is_discarded
 
 
 def expire_previews() -> None:
@@ -55,10 +98,26 @@ def expire_previews() -> None:
 
 
 @contextmanager
-def listed(job: Job) -> Iterator[Listing]:
+def opened(job: Job) -> Iterator[Import]:
+    label = job.params["label"]
     with default_storage.open(job.params["archive"]) as file:
-        yield read_files(Archive(file, job.params["label"]), job.params["grouping"])
+        listing = read_files(Archive(file, label), job.params["grouping"])
+        yield Import(job.catalog, listing, label, job.params["sync"])
 
 
-def folder(catalog: Catalog) -> str:
-    return f"uploads/{catalog.uid.hex}"
+def _let_go(archive: str, catalog_id: int) -> None:
+    """Of the upload, and of a catalogue that was made only to preview it."""
+    garbage.discard([archive])
+    Catalog.objects.filter(pk=catalog_id, edits=0, jobs=None).delete()
+
+
+def _removals(differences: list[Difference]) -> set[tuple[str, str]]:
+    return {(one.key, picture.digest) for one in differences for picture in one.removed_pictures}
+
+
+def _source(job: Job) -> dict[str, Any]:
+    return {name: job.params[name] for name in SOURCE}
+
+
+def _preview_title(label: str, catalog: Catalog) -> str:
+    return f"Preview {label} for {catalog.name}"

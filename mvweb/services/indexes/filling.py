@@ -4,9 +4,9 @@ import uuid
 
 import numpy as np
 
-from mvweb.models import Catalog
-from mvweb.services.catalog import catalogs, products
-from mvweb.services.catalog.products import Details, Picture
+from mvweb.models import Catalog, Change
+from mvweb.services.catalog import catalogs, differences, writing
+from mvweb.services.catalog.contents import Details, Picture, ProductState
 from mvweb.services.indexes import index_files, indexing
 from search.arrays import take_rows, unit
 from search.auto import names
@@ -17,15 +17,15 @@ VIEWS_EACH = 5
 
 
 def fill(catalog: Catalog, count: int) -> None:
-    for numbers in batched(range(count), 500):
-        stated = {
-            f"generated-{n}": Details(f"Generated {n}", f"Kind {n % 50}", {"size": f"M{n % 20}"})
-            for n in numbers
-        }
-        pictures = [
-            Picture(key, uuid.uuid4().hex * 2, "") for key in stated for _ in range(VIEWS_EACH)
-        ]
-        products.record(catalog, pictures, stated)
+    generated = {
+        f"generated-{n}": ProductState(
+            Details(f"Generated {n}", f"Kind {n % 50}", {"size": f"M{n % 20}"}),
+            tuple(Picture(uuid.uuid4().hex * 2, "") for _ in range(VIEWS_EACH)),
+        )
+        for n in range(count)
+    }
+    with writing.alone(catalog):
+        writing.Write(catalog, Change.Kind.EDIT, "", differences.between({}, generated)).apply()
 
     row, random = catalog.indexes.get(), np.random.default_rng(0)
     real, rows = index_files.load(row.segments[0]), catalogs.views_of(catalog).order_by("pk")

@@ -63,16 +63,20 @@ def sizes(row: ActiveIndex) -> list[int]:
         return []
 
 
-def open_index(row: ActiveIndex, live: Array | None = None) -> Index[Any, Any]:
-    """The row's index, less the views that are not in `live`."""
+def open_index(
+    row: ActiveIndex, live: Array | None = None, products: Array | None = None
+) -> Index[Any, Any]:
+    """The row's index, less the views that are not in `live`. `Layout` explains `products`."""
     subject = f"The {row.method} index of {row.catalog.name}"
+    if not row.segments:
+        raise NoIndexError(f"{subject} is empty")
     if row.format != FORMAT:
         raise NoIndexError(f"{subject} is from another release")
     method = presets.restored(row.method, row.settings)
     if method.extractor().key != row.extractor:
         raise NoIndexError(f"{subject} was made with other weights")
     fitted, segments = load(row.fitted), [load(keys) for keys in row.segments]
-    index = method.open(fitted, segments, Layout(segments, live))
+    index = method.open(fitted, segments, Layout(segments, live, products))
     index.stores = {kind: store(row, kind, count) for kind, count in row.stored_rows.items()}
     return index
 
@@ -88,10 +92,27 @@ def delete_unused(row: ActiveIndex) -> None:
         _drop_collections(_prefix(row), keep=row.version)
 
 
-def delete(row: ActiveIndex) -> None:
-    ActiveIndex.objects.filter(pk=row.pk).delete()
+def clear(row: ActiveIndex) -> None:
+    """Free its files. The row stays, so that its method and settings return with products."""
+    empty = {"fitted": {}, "segments": [], "stored_rows": {}, "view_count": 0}
+    ActiveIndex.objects.filter(pk=row.pk).update(**empty)
     row.fitted, row.segments, row.version = {}, [], ""
     delete_unused(row)
+
+
+def delete(row: ActiveIndex) -> None:
+    clear(row)
+    ActiveIndex.objects.filter(pk=row.pk).delete()
+
+
+def last_view(row: ActiveIndex) -> int:
+    """The highest id among its views. Ids only grow, so every later view is missing from it."""
+    try:
+        return max(
+            (int(load({"views": keys["views"]})["views"].max()) for keys in row.segments), default=0
+        )
+    except NoIndexError:
+        return 0
 
 
 def delete_all(catalog: Catalog) -> None:

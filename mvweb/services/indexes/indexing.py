@@ -11,13 +11,13 @@ import numpy as np
 from mvweb.models import ActiveIndex, Catalog, Job
 from mvweb.services import jobs
 from mvweb.services.catalog.catalogs import require_views, view_ids, views_of
-from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import index_files, presets
 from mvweb.services.indexes.extraction import extract_missing
 from mvweb.services.storage.locks import lock
 from mvweb.services.storage.pictures import STORE
 from search.arrays import Array
 from search.corpus import Corpus, Name, Progress, View
+from search.errors import InputError
 from search.index import REFIT_SHARE, Index
 from search.methods import DEFAULT_METHOD
 from search.parallel import batched
@@ -52,10 +52,14 @@ def product_names(catalog: Catalog) -> dict[int, tuple[str, str]]:
     return {pk: (name or key, category) for pk, key, name, category in rows}
 
 
-def create_job(catalog: Catalog, name: str, overrides: Mapping[str, Any] | None = None) -> Job:
-    name, rest = presets.resolve(catalog, name, overrides or {})
-    overrides = None if overrides is None else rest
-    presets.configured(catalog, name, rest)
+def create_job(
+    catalog: Catalog, name: str, settings: Mapping[str, Any] | None = None, reset: bool = False
+) -> Job:
+    """The index keeps those of its saved settings that are not given, unless they are `reset`."""
+    name, given = presets.resolve(catalog, name, settings or {})
+    row = None if reset else catalog.indexes.filter(method=name).first()
+    overrides = (row.overrides if row else {}) | given if given or reset else None
+    presets.configured(catalog, name, overrides or {})
     require_views(catalog)
     title = f"Build the {name} index of {catalog.name}"
     return jobs.create("index", title, catalog, method=name, overrides=overrides)
@@ -96,7 +100,7 @@ class _Plan:
         """The index, if it can stay, and the views that it lacks or has out of date."""
         if self.row.pk is None:
             return None, self.live
-        with contextlib.suppress(NoIndexError):
+        with contextlib.suppress(InputError):  # Its files or its encoder are gone.
             index = index_files.open_index(self.row, self.live)
             if index.method.index_settings() != self.method.index_settings():
                 return None, self.live
@@ -112,7 +116,7 @@ class _Plan:
     def carry_out(self, progress: Progress) -> None:
         row = self.row
         if not (self.current or self.to_describe):
-            index_files.delete(row)
+            index_files.clear(row)
             return
         progress.stage(f"Building the {row.method} index")
         if self.current and self.current.needs_refit(Corpus(self.to_describe, STORE, progress)):

@@ -9,11 +9,12 @@ from cachetools import LRUCache
 from mvweb.models import ActiveIndex, Catalog
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
-from mvweb.services.catalog.catalogs import require_views, view_ids
+from mvweb.services.catalog.catalogs import ids_of, require_views, view_ids, views_of
 from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import index_files, presets
 from search.errors import InputError
 from search.index import Index
+from search.methods import DEFAULT_METHOD
 
 _guard = threading.Lock()
 _openers: dict[int, threading.RLock] = defaultdict(threading.RLock)
@@ -30,7 +31,9 @@ def active_index(catalog: Catalog, method: str) -> Index[Any, Any]:
             loaded_state, index = _loaded.get(row.pk, (None, None))
         if index is None or loaded_state != _state(row):
             try:
-                index = index_files.open_index(row, view_ids(catalog))
+                index = index_files.open_index(
+                    row, view_ids(catalog), ids_of(catalog.products.all())
+                )
             except NoIndexError as error:
                 if _active_row(catalog, method).updated != row.updated:
                     return active_index(catalog, method)  # A new version has replaced its files.
@@ -43,9 +46,17 @@ def active_index(catalog: Catalog, method: str) -> Index[Any, Any]:
     return index
 
 
+def unsearchable_pictures(catalog: Catalog, method: str = DEFAULT_METHOD) -> int:
+    """How many of the catalogue's pictures the method's index does not have yet."""
+    row = catalog.indexes.filter(method=method).first()
+    if row is None:
+        return catalog.view_count
+    return views_of(catalog).filter(pk__gt=index_files.last_view(row)).count()
+
+
 def queue_repair(catalog: Catalog) -> None:
     if not catalog.jobs.filter(kind="index", state__in=ACTIVE).exists():
-        jobs.send_index_update(catalog)
+        jobs.create_index_update(catalog, is_sent=True)
 
 
 def _state(row: ActiveIndex) -> object:
@@ -55,7 +66,7 @@ def _state(row: ActiveIndex) -> object:
 def _active_row(catalog: Catalog, method: str) -> ActiveIndex:
     rows = ActiveIndex.objects.select_related("catalog")
     row = rows.filter(catalog=catalog, method=method).first()
-    if row is None:
+    if row is None or not row.segments:
         presets.configured(catalog, method, {})
         raise _why_no_index(catalog, method)
     return row

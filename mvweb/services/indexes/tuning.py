@@ -13,6 +13,8 @@ REPORTED = ("setting", "right", "is_real", "confused")
 
 
 def report(row: ActiveIndex) -> dict[str, Any] | None:
+    if not row.fitted:
+        return None
     try:
         fitted = index_files.load({name: row.fitted[name] for name in REPORTED})
     except NoIndexError:

@@ -25,13 +25,24 @@ class Result:
     differs: dict[str, str] = field(default_factory=dict)
 
 
-def arranged(
-    catalog: Catalog, allowed: QuerySet[Product], hits: list[Hit], codes: Sequence[str], top: int
-) -> list[Result]:
-    ranked, named = {hit.product: hit for hit in hits}, dict[int, str]()
+def named_by(catalog: Catalog, allowed: QuerySet[Product], codes: Sequence[str]) -> dict[int, str]:
+    """The products that these codes name, each with its code."""
+    named: dict[int, str] = {}
     for code in list(dict.fromkeys(codes))[:MAX_CODES]:
         holders = facets.with_code(allowed, catalog, code).values_list("pk", flat=True)
         named |= dict.fromkeys(holders[:MAX_TWINS], code)
+    return named
+
+
+def arranged(
+    catalog: Catalog,
+    allowed: QuerySet[Product],
+    hits: list[Hit],
+    named: dict[int, str],
+    top: int,
+    is_picture_first: bool,
+) -> list[Result]:
+    ranked = {hit.product: hit for hit in hits}
     best = View.objects.filter(pk__in=[hit.best_view for hit in hits])
     picture_of = dict(best.values_list("pk", "picture"))
     sharing = _sharing(catalog, allowed, set(picture_of.values()))
@@ -45,6 +56,10 @@ def arranged(
             twins = [replace(hit, product=pk, best_view=v) for v, pk in others if pk not in placed]
             placed.update(twin.product for twin in twins)
             groups.append([hit, *twins])
+    if is_picture_first and len(groups) > len(named):
+        groups.insert(0, groups.pop(len(named)))
+        for group in groups[1 : len(named) + 1]:
+            group[0] = replace(group[0], distance=groups[0][0].distance)
     products = Product.objects.prefetch_related("views").in_bulk(placed)
     return [result for group in groups[:top] for result in _results(group, products, named)]
 

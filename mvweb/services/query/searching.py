@@ -15,20 +15,22 @@ from mvweb.models import Catalog
 from mvweb.services.catalog import facets
 from mvweb.services.errors import BusyError
 from mvweb.services.indexes import presets, serving
-from mvweb.services.query.arranging import Result, arranged
+from mvweb.services.query.arranging import Result, arranged, named_by
 from search.arrays import Arrays
+from search.auto.verdict import contradicts_code
 from search.barcodes import CodeReader
 from search.corpus import Extractor
 from search.crops import Box
 from search.errors import InputError
 from search.fusion import Fusion
-from search.images import Photo
-from search.index import Verdict
+from search.images import Photo, require_modest
+from search.index import Index, Ranking, Verdict
 from search.methods import DEFAULT_METHOD
 from search.parallel import CORES, on_all_cores
 from search.stores.base import StoreError
 
 MAX_PHOTOS, MAX_TOP, MAX_SEARCHES = 16, 1000, 24
+MAX_QUERY_BYTES = 200_000_000
 RECENT_FEATURE_BYTES = 32 << 20
 
 logger = logging.getLogger(__name__)
@@ -71,24 +73,33 @@ def search(
     allowed = facets.matching(catalog, where)
     among = np.fromiter(allowed.values_list("pk", flat=True), np.int64) if where else None
     encoded = index.encode_by(_features, photos)
+    ranking = _ranked(catalog, index, encoded, chosen, top, among)
+
+    scanned = _features(CodeReader(), photos) if facets.has_codes(catalog) else []
+    named = named_by(catalog, allowed, [code for one in scanned for code in one["codes"].tolist()])
+    verdict, confidence, is_contradicted = ranking.verdict, ranking.confidence, False
+    if verdict and named:
+        coded = _ranked(catalog, index, encoded, chosen, 1, np.array(list(named)))
+        is_contradicted = bool(coded.hits) and contradicts_code(ranking.score, coded.score)
+    results = arranged(catalog, allowed, ranking.hits, named, top, is_contradicted)
+    if is_contradicted:
+        verdict = "uncertain"
+    elif verdict and named:
+        verdict, confidence = "uncertain" if len(named) > 1 else "match", 1.0
+    elif verdict == "match" and (not results or results[0].twin_group):
+        verdict = "uncertain"
+    return Answer(method, chosen, results if all_twins else results[:top], verdict, confidence)
+
+
+def _ranked(catalog: Catalog, index: Index[Any, Any], *arguments: Any) -> Ranking:
     try:
-        ranking = index.rank(encoded, chosen, top, among)
+        return index.rank(*arguments)
     except StoreError as error:
         logger.warning("Searching %s without Milvus until it is repaired: %s", catalog.name, error)
         serving.queue_repair(catalog)
         exact = copy.copy(index)
         exact.stores = {}
-        ranking = exact.rank(encoded, chosen, top, among)
-
-    scanned = _features(CodeReader(), photos) if facets.has_codes(catalog) else []
-    codes = [code for one in scanned for code in one["codes"].tolist()]
-    results = arranged(catalog, allowed, ranking.hits, codes, top)
-    verdict, confidence = ranking.verdict, ranking.confidence
-    if verdict and results and results[0].code:
-        verdict, confidence = "uncertain" if results[1:] and results[1].code else "match", 1.0
-    elif verdict == "match" and (not results or results[0].twin_group):
-        verdict = "uncertain"
-    return Answer(method, chosen, results if all_twins else results[:top], verdict, confidence)
+        return exact.rank(*arguments)
 
 
 @contextmanager
@@ -109,7 +120,11 @@ def read_uploads(uploads: Sequence[Any], crops: Sequence[str]) -> tuple[list[Pho
     if len(crops) not in {0, len(uploads)}:
         raise InputError("Give one crop for each photo, and leave it empty for a whole photo")
     boxes = [Box.parse(crop) for crop in crops or [""] * len(uploads)]
+    if sum(upload.size for upload in uploads) > MAX_QUERY_BYTES:
+        raise InputError(f"A query's photos may have up to {MAX_QUERY_BYTES // 10**6} MB together")
     photos = [Photo.read(upload.name, upload) for upload in uploads]
+    for photo in photos:
+        require_modest(photo)
     if any(crops):
         photos = on_all_cores(lambda pair: Box.cut(*pair), zip(boxes, photos, strict=True))
     return photos, boxes

@@ -60,7 +60,7 @@ def write(target: Path, progress: Progress) -> None:
 
 def restore(source: Path, progress: Progress) -> None:
     """Into an empty installation of this or a later release, on any database and storage."""
-    if any(model._default_manager.exists() for model in _models(apps)):
+    if any(model._base_manager.exists() for model in _models(apps)):
         raise InputError("This installation already has data; restore into an empty one")
     try:
         with zipfile.ZipFile(source) as archive:
@@ -106,16 +106,14 @@ def _write_tables(archive: zipfile.ZipFile) -> None:
         entry = zipfile.ZipInfo(f"tables/{model._meta.label}.jsonl")
         entry.compress_type = zipfile.ZIP_DEFLATED
         with io.TextIOWrapper(archive.open(entry, "w", force_zip64=True), "utf-8") as table:
-            for row in model._default_manager.values().iterator(100):
+            for row in model._base_manager.values().iterator(100):
                 table.write(json.dumps(row, default=str) + "\n")
 
 
 def _used_files() -> tuple[set[str], list[str]]:
     folders = {model.folder for model in TrainedModel.objects.filter(is_ready=True)}
     for model in garbage.PICTURE_USERS:
-        folders.update(
-            map(pictures.folder, model._default_manager.values_list("picture", flat=True))
-        )
+        folders.update(map(pictures.folder, model._base_manager.values_list("picture", flat=True)))
     keys = [key for row in ActiveIndex.objects.all() for key in index_files.keys_of(row)]
     waiting = Job.objects.filter(state__in=(*ACTIVE, *RETRYABLE)) | Job.objects.filter(
         kind="preview"
@@ -150,7 +148,7 @@ def _restore_tables(archive: zipfile.ZipFile, registry: Any) -> None:
             field.auto_now = field.auto_now_add = False
         with archive.open(f"tables/{model._meta.label}.jsonl") as table:
             while rows := [model(**json.loads(line)) for line in islice(table, 200)]:
-                model._default_manager.bulk_create(rows)
+                model._base_manager.bulk_create(rows)
     _reset_sequences(_models(registry))
 
 
@@ -163,7 +161,7 @@ def _skip_indexed_ids() -> None:
             with suppress(NoIndexError):
                 ids = index_files.load({name: keys[name] for name in ("views", "products")})
                 last = max(last, *(int(one.max()) for one in ids.values()))
-    if catalog := Catalog.objects.first():
+    if catalog := Catalog.with_deleted.first():
         for rows in (View.objects, Product.objects):
             last = max(last, rows.aggregate(last=Max("pk"))["last"] or 0)
         marker = Product.objects.create(pk=last + 1, catalog=catalog, key="")

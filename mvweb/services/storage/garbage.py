@@ -4,15 +4,17 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 
-from django.db import transaction
+from django.db import connection, transaction
+from django.utils import timezone
 
-from mvweb.models import Download, FeedbackPhoto, Garbage, QueryPhoto, View
-from mvweb.services.storage import files
+from mvweb.models import Download, FeedbackPhoto, Garbage, KeptPicture, QueryPhoto, View
+from mvweb.services.storage import bulk, files
 from mvweb.services.storage.locks import lock
 
 BATCH = 100
-PICTURE_USERS = (View, QueryPhoto, FeedbackPhoto)
+PICTURE_USERS = (View, QueryPhoto, FeedbackPhoto, KeptPicture)
 
 # PostgreSQL would grant the lock to a thread that holds it shared.
 _is_paused_here = ContextVar("paused", default=False)
@@ -29,9 +31,11 @@ def paused() -> Iterator[None]:
         _is_paused_here.reset(token)
 
 
-def discard(keys: Iterable[str]) -> None:
-    """A picture's folder stays if something still uses the picture."""
-    Garbage.objects.bulk_create(Garbage(key=key) for key in set(keys))
+def discard(keys: Iterable[str], after: timedelta = timedelta()) -> None:
+    """A picture's folder stays if something uses the picture by then."""
+    due = connection.ops.adapt_datetimefield_value(timezone.now() + after)
+    with transaction.atomic():
+        bulk.insert(Garbage, ["key", "due"], ((key, due) for key in set(keys)))
     transaction.on_commit(collect)
 
 
@@ -40,16 +44,24 @@ def collect(seconds: float = 1) -> None:
     if _is_paused_here.get():
         return
     deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline and (rows := list(Garbage.objects.order_by("pk")[:BATCH])):
+    due = Garbage.objects.filter(due__lte=timezone.now()).order_by("due")
+    while time.monotonic() < deadline and (rows := list(due[:BATCH])):
         with lock("files", wait=False) as is_free:
             if not is_free:
                 return
             unused = {row.key.rpartition("/")[2] for row in rows}
-            for model in PICTURE_USERS:
-                using = model._default_manager.filter(picture__in=list(unused))
-                unused -= set(using.values_list("picture", flat=True))
+            unused -= _in_use(list(unused))
             for row in rows:
                 if row.key.rpartition("/")[2] in unused:
                     files.delete(row.key)
             Download.objects.filter(picture__in=unused).delete()
             Garbage.objects.filter(pk__in=[row.pk for row in rows]).delete()
+
+
+def _in_use(pictures: list[str]) -> set[str]:
+    """In one query, since a picture may be moving from one table to another."""
+    first, *others = (
+        model._default_manager.filter(picture__in=pictures).order_by().values_list("picture")
+        for model in PICTURE_USERS
+    )
+    return {picture for (picture,) in first.union(*others)}

@@ -2,11 +2,15 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+from typing import Any
 
 import safetensors.numpy
 from django.core.files.storage import default_storage
+from django.db.models import QuerySet
 from safetensors import SafetensorError
 
+from mvweb.models import FeedbackPhoto, QueryPhoto, View
 from mvweb.services.errors import NotFoundError
 from mvweb.services.storage import files, garbage
 from search.arrays import Arrays
@@ -26,9 +30,20 @@ def keep(photo: Photo) -> str:
     return photo.digest
 
 
-def free(pictures: Iterable[str]) -> None:
-    """Delete those of these pictures that nothing refers to."""
-    garbage.discard(map(folder, pictures))
+def free(pictures: Iterable[str], after: timedelta = timedelta()) -> None:
+    """Delete those of these pictures that nothing refers to, now or after a while."""
+    garbage.discard(map(folder, pictures), after)
+
+
+def served(picture: str, size: str, is_editor: bool) -> bytes:
+    """A picture that is in use where this role can see it. Having a file is not enough."""
+    queries = QueryPhoto.objects.filter(query_list__catalog__deleted=None)
+    users: list[QuerySet[Any]] = [View.objects.all(), queries.filter(query_list__is_sample=True)]
+    if is_editor:
+        users += [queries, FeedbackPhoto.objects.filter(feedback__catalog__deleted=None)]
+    if not any(rows.filter(picture=picture).exists() for rows in users):
+        raise NotFoundError("No such picture")
+    return rendition(picture, size)
 
 
 def rendition(picture: str, size: str) -> bytes:

@@ -5,10 +5,14 @@ import { shrink } from "./shrink.js";
 const form = document.querySelector("#query");
 const tray = document.querySelector("#photos");
 const results = document.querySelector("#results");
+const confirmations = document.querySelector("#confirmed");
 const start = [...results.children];
 const photos = new Map(); // From its element in the tray to its file and crop box.
 let running, visit;
+let confirming = Promise.resolve();
 
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const isLoggedOut = (reply) => reply.redirected || reply.status === 403;
 const copyOf = (template) => document.querySelector(template).content.firstElementChild.cloneNode(true);
 
 async function add(files) {
@@ -16,7 +20,10 @@ async function add(files) {
   if (photos.size + files.length > form.dataset.maxPhotos) {
     return showError(`A search takes up to ${form.dataset.maxPhotos} photos.`);
   }
-  if (!photos.size) visit = crypto.getRandomValues(new Uint32Array(3)).join("-");
+  if (!photos.size) {
+    visit = crypto.getRandomValues(new Uint32Array(3)).join("-");
+    clearSentNotices();
+  }
   showLoading();
   for (const file of files) {
     const small = await shrink(file);
@@ -51,33 +58,66 @@ async function search() {
   form.classList.toggle("has-photos", photos.size > 0);
   if (!photos.size) return show(...start);
   showLoading();
-  await send(location.pathname, {}, show);
+  running = new AbortController();
+  try {
+    const { reply, part } = await post(location.pathname, currentQuery(), running.signal);
+    if (isLoggedOut(reply)) return location.reload();
+    if (reply.status === 503) return showError("The server is busy.", search);
+    if (reply.status >= 500) return showError("The search failed on the server.", search);
+    show(part);
+  } catch (error) {
+    if (error.name !== "AbortError") showError("The server cannot be reached.", search);
+  }
 }
 
-async function confirmProduct(product) {
-  const notice = results.querySelector("#confirmed");
-  await send(form.dataset.confirmUrl, { product }, (part) => notice.replaceChildren(part));
+/** A confirmation has its own request and its own notice, so that no later search cuts it off. */
+function confirmProduct(product) {
+  const body = currentQuery();
+  body.append("product", product);
+  const notice = make("div", { className: "stack tight" });
+  clearSentNotices();
+  confirmations.append(notice);
+  queueConfirmation(body, notice);
   notice.scrollIntoView({ block: "center" });
 }
 
-/** Posts the photos, and hands over the part of the page that comes back. */
-async function send(address, fields, receive) {
+function queueConfirmation(body, notice) {
+  notice.dataset.state = "sending";
+  notice.replaceChildren(make("p", { className: "notice", textContent: "Sending your confirmation…" }));
+  // One at a time, so that a correction arrives after what it corrects.
+  confirming = confirming.then(async () => {
+    const { reply, part } = await post(form.dataset.confirmUrl, body).catch(() => ({}));
+    if (!reply || reply.status >= 500 || isLoggedOut(reply)) {
+      notice.dataset.state = "unsent";
+      const advice = reply && isLoggedOut(reply) ? " You have been logged out." : "";
+      const retry = () => queueConfirmation(body, notice);
+      notice.replaceChildren(...errorParts(`Your confirmation has not arrived.${advice}`, retry));
+    } else {
+      if (notice.previousElementSibling?.dataset.state === "sent") notice.previousElementSibling.remove();
+      notice.dataset.state = "sent";
+      notice.replaceChildren(part);
+    }
+  });
+}
+
+function clearSentNotices() {
+  for (const notice of confirmations.querySelectorAll("[data-state=sent]")) notice.remove();
+}
+
+function currentQuery() {
   const body = new FormData(form);
-  for (const [name, value] of Object.entries({ visit, ...fields })) body.append(name, value);
+  body.append("visit", visit);
   for (const { file, box } of photos.values()) {
     body.append("photos", file);
     body.append("crop", box?.join(",") ?? "");
   }
-  running = new AbortController();
-  try {
-    const reply = await fetch(address, { method: "POST", body, signal: running.signal });
-    if (reply.redirected || reply.status === 403) return location.reload(); // Logged out.
-    if (reply.status === 503) return showError("The server is busy.", true);
-    if (reply.status >= 500) return showError("The search failed on the server.", true);
-    receive(document.createRange().createContextualFragment(await reply.text()));
-  } catch (error) {
-    if (error.name !== "AbortError") showError("The server cannot be reached.", true);
-  }
+  return body;
+}
+
+/** The reply, and the part of the page that it holds. */
+async function post(address, body, signal) {
+  const reply = await fetch(address, { method: "POST", body, signal });
+  return { reply, part: document.createRange().createContextualFragment(await reply.text()) };
 }
 
 function show(...nodes) {
@@ -90,10 +130,13 @@ function showLoading() {
   results.ariaBusy = "true";
 }
 
-function showError(message, canRetry = false) {
-  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-  show(make("p", { className: "notice error", role: "alert", textContent: message }));
-  if (canRetry) results.append(make("button", { textContent: "Try again", onclick: search }));
+function showError(message, retry) {
+  show(...errorParts(message, retry));
+}
+
+function errorParts(message, retry) {
+  const alert = make("p", { className: "notice error", role: "alert", textContent: message });
+  return retry ? [alert, make("button", { textContent: "Try again", onclick: retry })] : [alert];
 }
 
 async function fetchPhoto(image) {
@@ -120,5 +163,8 @@ results.addEventListener("click", async ({ target }) => {
   if (sample) add(await Promise.all([...sample.children].map(fetchPhoto)));
 });
 document.querySelector("#clear").addEventListener("click", () => remove([...photos.keys()]));
+addEventListener("beforeunload", (event) => {
+  if (confirmations.querySelector("[data-state]:not([data-state=sent])")) event.preventDefault();
+});
 document.addEventListener("paste", (event) => add([...event.clipboardData.files]));
 onDrop((dropped) => add([...dropped.files]));

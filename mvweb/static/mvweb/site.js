@@ -1,8 +1,16 @@
-// What every page shares: confirmations, and regions that refresh while a job runs.
+// What every page shares: forms that are sent once, confirmations, and regions that refresh while a job runs.
+
+// A second click would do the work twice, and cut off the answer to the first.
+const REPEAT_AFTER_MS = 10_000; // Someone who has stopped a slow page can send it again.
+let sentAt = new WeakMap();
+addEventListener("pageshow", () => (sentAt = new WeakMap()));
 
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  if (event.defaultPrevented || form.method !== "post") return;
+  const isRepeat = Date.now() - sentAt.get(form) < REPEAT_AFTER_MS;
+  if (isRepeat || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
+  sentAt.set(form, Date.now());
 });
 
 document.addEventListener("change", (event) => {

@@ -1,0 +1,123 @@
+"""What a change does to each product. A plan, a preview and the history are all lists of these."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from mvweb.services.catalog.contents import NOTHING, Picture, ProductState
+
+
+class FieldChange(NamedTuple):
+    label: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Difference:
+    key: str
+    before: ProductState
+    after: ProductState
+
+    @classmethod
+    def from_json(cls, key: str, before: str, after: str) -> "Difference":
+        return cls(key, ProductState.from_json(before), ProductState.from_json(after))
+
+    def to_json(self) -> tuple[str, str, str]:
+        return self.key, self.before.to_json(), self.after.to_json()
+
+    @property
+    def is_new(self) -> bool:
+        return not self.before.exists
+
+    @property
+    def is_removed(self) -> bool:
+        return not self.after.exists
+
+    @property
+    def is_changed(self) -> bool:
+        return self.before.exists and self.after.exists
+
+    @property
+    def rests_on_links(self) -> bool:
+        """Whether it is a new product none of whose pictures a preview has seen."""
+        return self.is_new and all(picture.is_new_link for picture in self.after.pictures)
+
+    @property
+    def title(self) -> str:
+        return self.after.details.name or self.before.details.name or self.key
+
+    @cached_property
+    def added_pictures(self) -> list[Picture]:
+        return _only_in(self.after, self.before)
+
+    @cached_property
+    def removed_pictures(self) -> list[Picture]:
+        return _only_in(self.before, self.after)
+
+    @property
+    def fields(self) -> list[FieldChange]:
+        """The name, category and attributes that differ. A missing one is empty."""
+        old, new = self.before.details, self.after.details
+        changes = [
+            FieldChange("name", old.name, new.name),
+            FieldChange("category", old.category, new.category),
+            *(
+                FieldChange(name, old.attributes.get(name, ""), new.attributes.get(name, ""))
+                for name in old.attributes | new.attributes
+            ),
+        ]
+        return [change for change in changes if change.old != change.new]
+
+    @property
+    def loses_something(self) -> bool:
+        return bool(self.removed_pictures) or any(change.old for change in self.fields)
+
+
+def between(
+    before: Mapping[str, ProductState], after: Mapping[str, ProductState]
+) -> list[Difference]:
+    """A difference for each product of `after` that is not as it was."""
+    return [
+        Difference(key, before.get(key, NOTHING), state)
+        for key, state in after.items()
+        if state != before.get(key, NOTHING)
+    ]
+
+
+class Totals(NamedTuple):
+    new_products: int
+    changed_products: int
+    removed_products: int
+    new_pictures: int
+    removed_pictures: int
+    # No export can bring these back, so they are not counted among the other pictures.
+    removed_confirmed_photos: int
+
+    @classmethod
+    def of(cls, differences: Iterable[Difference]) -> "Totals":
+        listed = list(differences)
+        removed = [picture for difference in listed for picture in difference.removed_pictures]
+        confirmed = sum(picture.is_confirmed for picture in removed)
+        return cls(
+            new_products=sum(difference.is_new for difference in listed),
+            changed_products=sum(difference.is_changed for difference in listed),
+            removed_products=sum(difference.is_removed for difference in listed),
+            new_pictures=sum(len(difference.added_pictures) for difference in listed),
+            removed_pictures=len(removed) - confirmed,
+            removed_confirmed_photos=confirmed,
+        )
+
+    @property
+    def summary(self) -> str:
+        return " ".join(
+            f"{name.replace('_', ' ').capitalize()}: {count}."
+            for name, count in self._asdict().items()
+            if count
+        )
+
+
+def _only_in(state: ProductState, other: ProductState) -> list[Picture]:
+    digests = other.digests
+    return [picture for picture in state.pictures if picture.digest not in digests]

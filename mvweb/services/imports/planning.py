@@ -1,0 +1,143 @@
+"""Works out what an import changes. The same code plans a preview and the import itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mvweb.models import Catalog
+from mvweb.services.catalog import catalogs, contents, differences
+from mvweb.services.catalog.contents import NO_DETAILS, NOTHING, Details, Picture, ProductState
+from mvweb.services.catalog.differences import Difference
+from mvweb.services.imports.folder_keys import fit_keys
+from mvweb.services.imports.staging import Outcome
+from search.sources.listing import Entry, Listing, naming_product
+
+
+@dataclass
+class Listed:
+    """What the source says of one product."""
+
+    details: Details = NO_DETAILS
+    pictures: list[Picture] = field(default_factory=list)
+    # Why each of its other pictures was left out.
+    failures: list[str] = field(default_factory=list)
+    # A picture or a row of it could not be read, so a sync removes none of its pictures.
+    is_in_doubt: bool = False
+    # The source's only top folder, if the product lies right inside it.
+    wrapping: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    listing: Listing
+    listed: dict[str, Listed]
+    # The products that it concerns, as they are now. For a sync, that is all of them.
+    before: dict[str, ProductState]
+    differences: list[Difference]
+    remarks: list[str]
+
+    @property
+    def left_out(self) -> list[str]:
+        return self.listing.left_out + [
+            naming_product(cause, key[: contents.MAX_KEY])
+            for key, product in self.listed.items()
+            for cause in product.failures
+        ]
+
+
+def plan(
+    catalog: Catalog, listing: Listing, outcomes: Sequence[Outcome], sync_from: int | None
+) -> Plan:
+    """For a sync, `sync_from` is the catalogue's highest view id at the time that it began."""
+    is_sync = sync_from is not None
+    listed = _by_product(listing, outcomes, is_sync)
+    digests = {key: {picture.digest for picture in one.pictures} for key, one in listed.items()}
+    keys, remarks = fit_keys(catalog, listing.folders, digests, is_sync)
+    listed = {keys.get(key, key): product for key, product in listed.items()}
+
+    before = contents.read(catalog, None if is_sync else listed.keys())
+    # A row that cannot be read may be any product's, so then nothing is removed or emptied.
+    is_complete = "" not in listing.in_doubt
+    if sync_from is None or not is_complete:
+        after = {key: _added_to(before.get(key, NOTHING), one) for key, one in listed.items()}
+    else:
+        late = _added_since(catalog, sync_from)
+        after = {
+            key: _synced(before.get(key, NOTHING), listed.get(key), late.get(key, set()))
+            for key in listed | before
+        }
+    if is_sync and (spared := _count_spared(before, listed, is_complete)):
+        remarks.append(f"Pictures kept because a row or a picture could not be read: {spared}")
+    return Plan(listing, listed, before, differences.between(before, after), remarks)
+
+
+def _by_product(listing: Listing, outcomes: Sequence[Outcome], is_sync: bool) -> dict[str, Listed]:
+    listed: dict[str, Listed] = {}
+
+    def product_of(entry: Entry) -> Listed:
+        """The first row that fills a field decides it."""
+        product = listed.setdefault(entry.product, Listed())
+        stated = Details(entry.name, entry.category, entry.attributes)
+        if stated != product.details:
+            product.details = product.details.over(stated)
+        return product
+
+    for entry, outcome in zip(listing.entries, outcomes, strict=True):
+        product = product_of(entry)
+        if isinstance(outcome, str):
+            product.pictures.append(Picture(outcome, entry.file.label, is_synced=is_sync))
+        else:
+            product.failures.append(str(outcome))
+            product.is_in_doubt |= not entry.is_stray
+    for entry in listing.without_picture:
+        product_of(entry)
+    for key in listing.in_doubt - {""}:
+        listed.setdefault(key, Listed()).is_in_doubt = True
+    for key, folder in listing.folders.items():
+        listed[key].wrapping = folder.path[0] if folder.is_wrapped else ""
+    return listed
+
+
+def _added_to(now: ProductState, listed: Listed) -> ProductState:
+    return ProductState.of(listed.details.over(now.details), now.appended(listed.pictures))
+
+
+def _synced(now: ProductState, listed: Listed | None, late: set[str]) -> ProductState:
+    """`late` has the pictures that someone added while the sync ran, which it does not remove."""
+    if listed is None or not (listed.pictures or listed.is_in_doubt):
+        if not late:
+            return NOTHING
+        listed = Listed(now.details)
+    wanted = late | {picture.digest for picture in listed.pictures}
+    pictures = [
+        picture
+        for picture in now.appended(listed.pictures)
+        if picture.digest in wanted or picture.is_confirmed or listed.is_in_doubt
+    ]
+    details = listed.details
+    if listed.wrapping and listed.wrapping == now.details.category:
+        details = details._replace(category=details.category or listed.wrapping)
+    if listed.is_in_doubt and not (listed.pictures or listed.failures):
+        details = details.over(now.details)  # Its row may lack more than the picture.
+    return ProductState.of(details, pictures)
+
+
+def _added_since(catalog: Catalog, view_id: int) -> dict[str, set[str]]:
+    """Those of another sync are not among them, or the two would leave a mixture."""
+    late: dict[str, set[str]] = {}
+    if catalog.pk:
+        views = catalogs.views_of(catalog).filter(pk__gt=view_id, is_synced=False)
+        for key, digest in views.values_list("product__key", "picture"):
+            late.setdefault(key, set()).add(digest)
+    return late
+
+
+def _count_spared(
+    before: dict[str, ProductState], listed: dict[str, Listed], is_complete: bool
+) -> int:
+    spared = 0
+    for key, state in before.items():
+        product = listed.get(key) or Listed()
+        if product.is_in_doubt or not is_complete:
+            held = {picture.digest for picture in state.pictures if not picture.is_confirmed}
+            spared += len(held - {picture.digest for picture in product.pictures})
+    return spared

@@ -1,0 +1,20 @@
+import io
+
+import numpy as np
+from PIL import Image
+
+from mvweb.services.query import searching
+from search import generated
+from search.crops import Box
+from search.images import Photo
+from tests.mvweb.shop import ODD_NAMES, keys
+
+
+def test_a_crop_is_of_the_upright_photo(parts):
+    pair = Image.fromarray(np.hstack([generated.snapshot(product, 5) for product in (2, 4)]))
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    pair.rotate(90, expand=True).save(file, "JPEG", exif=exif)
+    for box, product in (("0,0,0.5,1", 2), ("0.5,0,1,1", 4)):
+        cropped = Box.parse(box).cut(Photo("", file.getvalue()))
+        assert keys(searching.search(parts, [cropped]))[0] == ODD_NAMES[product]

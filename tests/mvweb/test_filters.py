@@ -1,0 +1,36 @@
+import json
+
+import pytest
+from django.utils import html
+
+from mvweb.services.query import searching
+from search.errors import InputError
+from tests.helpers import query, saved, uploads
+from tests.mvweb.shop import ODD_NAMES, keys
+
+
+def test_filters(parts):
+    def found(*where):
+        return set(keys(searching.search(parts, query(1), where=where)))
+
+    assert found(("category", "odd")) == found(("Category", "Odd > Names")) == set(ODD_NAMES)
+    assert found(("size", "m7"), ("size", "M8"), ("category", "Screws")) == {"S-7", "S-8"}
+    assert found(("words", "ÉCROU s-19")) == {"S-19"}
+    assert found(("words", "%")) == found(("size", "M99")) == set()
+    with pytest.raises(InputError, match="No product has the attribute 'sise'"):
+        found(("sise", "M7"))
+
+
+def test_odd_names_stay_text(parts, mvweb, admin_client, tmp_path):
+    photos = saved(tmp_path, query(1, 1))
+    for name in ODD_NAMES:
+        output = mvweb("search", "--catalog=parts", "--json", f"--where=size={name}", *photos)
+        assert [one["product"] for one in json.loads(output)["results"]] == [name]
+        form = {"catalog": "parts", "attribute": "size", "value": name}
+        for page in (
+            admin_client.post("/search/", form | {"photos": uploads(query(1, 1))}),
+            admin_client.get("/catalogs/parts/", {"q": name}),
+            admin_client.get("/search/"),
+        ):
+            assert html.escape(name) in page.text
+            assert "<b>x" not in page.text
