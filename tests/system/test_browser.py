@@ -117,6 +117,47 @@ def test_an_export_a_crop_a_filter_and_a_confirmation(page, installed, pictures,
         expect(first).to_have_attribute("data-product", key)
 
 
+def test_no_click_loses_a_confirmation_or_acts_twice(page, installed, tmp_path):
+    installed.run("ingest", write(tmp_path / "shop", shop(range(6))), "--catalog=shop")
+    write(tmp_path, {"next.zip": zipped(shop(range(1, 7)))})
+    delayed, confirmed = [], "SELECT product_key FROM mvweb_feedback WHERE product_key != ''"
+
+    with installed.serve() as server:
+        create_first_account(page, server)
+        page.route("**/search/confirm/", lambda route: delayed.append(route))
+        page.set_input_files("#choose", saved(tmp_path, query(2, 2)))
+        page.locator("[data-right=p2]").click()
+        page.get_by_role("button", name="New search").click()
+        delayed.pop().abort()
+        page.unroute("**/search/confirm/")
+        page.get_by_role("button", name="Try again").click()
+        expect(page.get_by_text("Confirmed as p2")).to_be_visible()
+
+        page.set_input_files("#choose", saved(tmp_path, query(3, 2)))
+        page.locator("[data-right=p3]").click()
+        page.get_by_label("Remove this photo").first.click()
+        expect(page.locator("#results")).to_contain_text("1 photo")
+        expect(page.get_by_text("Confirmed as p3")).to_be_visible()
+        assert sorted(sql(installed, confirmed)) == [("p2",), ("p3",)]
+
+        page.goto(f"{server.url}/tokens/")
+        page.get_by_label("Name of the program").fill("till")
+        page.get_by_role("button", name="Create token").dblclick()
+        assert server.search(page.locator("[data-token]").text_content(), "shop", query(1))
+
+        page.goto(f"{server.url}/import/?catalog=shop")
+        page.get_by_label("Choose a file").set_input_files(tmp_path / "next.zip")
+        page.get_by_label("Sync").check()
+        page.get_by_role("button", name="Preview").click()
+        expect(page.locator("[data-difference=p0]")).to_contain_text("Removed")
+        page.get_by_role("button", name="Import").dblclick()
+        expect(page.locator("[data-state]")).to_have_text("Done", timeout=120_000)
+        page.get_by_role("link", name="See or undo the changes").click()
+        page.get_by_role("button", name="Undo").click()
+        expect(page.get_by_role("status")).to_contain_text("Undid “Sync with next.zip”")
+        assert sql(installed, "SELECT min(key), max(key) FROM mvweb_product") == [("p0", "p5")]
+
+
 def test_training_is_watched_cancelled_resumed_and_used(page, installed, tmp_path):
     installed.run("ingest", write(tmp_path / "shop", shop(range(6))), "--catalog=shop")
     state, epochs = page.locator("[data-state]"), page.locator("[data-epochs]")

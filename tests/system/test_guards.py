@@ -1,4 +1,5 @@
 import io
+import re
 import resource
 import subprocess
 import sys
@@ -7,7 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import query, saved, shop, write
+from search import generated
+from search.errors import InputError
+from search.images import Photo, to_jpeg
+from search.parallel import on_all_cores
+from tests.helpers import blank_png, query, saved, shop, write
 from tests.search.test_images import huge_png
 from tests.system.cluster import LONG
 
@@ -82,3 +87,23 @@ def test_schemathesis_finds_no_server_error(cluster, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout[-4000:]
+
+
+def test_huge_pictures_get_an_answer_or_a_refusal_in_bounded_memory(installed, tmp_path):
+    installed.run("ingest", write(tmp_path / "shop", shop(range(3))), "--catalog=shop")
+    token = installed.run("token", "create", "test").strip()
+    phone = Photo("200mp.jpg", to_jpeg(generated.snapshot(1, 0).resize((16_320, 12_240), 0)))
+
+    def client(server):
+        with pytest.raises(InputError, match=r"400: .*too large to search with"):
+            server.search(token, "shop", [blank_png(16_000, 15_000)] * 16)
+        server.search(token, "shop", [blank_png(8000, 6400 + n) for n in range(4)])
+        return server.search(token, "shop", [phone], crop="0.1,0.1,0.9,0.9")["results"][0][
+            "product"
+        ]
+
+    with installed.serve("--no-workers") as server:
+        assert on_all_cores(client, [server] * 3, threads=3) == ["p1"] * 3
+        if sys.platform == "linux":
+            status = Path(f"/proc/{server.process.pid}/status").read_text()
+            assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 1_200_000
