@@ -80,29 +80,23 @@ def decode(photo: Photo, at_least: int | None = None, part: Edges = WHOLE) -> Im
     faster, while both sides keep that many pixels if `MAX_REDUCED_PIXELS` allows. `part` has the
     left, top, right and bottom of what is wanted, in fractions of the upright photo.
     """
-    with _opened(photo) as image:
-        coefficient_bytes = _coefficient_bytes(image)
-        if at_least:
-            _draft(image, at_least, part)
-        with _memory.reserved(coefficient_bytes + _pixel_bytes(image)):
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            edges = _in_pixels(part, image.size)
-            profile = image.info.get("icc_profile")
-            if at_least and image.width * image.height > LARGE_PIXELS:
-                flat = _reduced(image, edges, at_least)
-                image.close()  # Its memory is free before the next photo is let in.
-            else:
-                flat = _flattened(image if part == WHOLE else image.crop(edges))
+    with _opened(photo) as image, _memory.reserved(_draft(image, at_least, part)):
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        edges, profile = _in_pixels(part, image.size), image.info.get("icc_profile")
+        if at_least and image.width * image.height > LARGE_PIXELS:
+            flat = _reduced(image, edges, at_least)
+            image.close()  # Its memory is free before the next photo is let in.
+        else:
+            flat = _flattened(image if part == WHOLE else image.crop(edges))
     return _to_srgb(flat, profile)
 
 
 def require_modest(photo: Photo) -> None:
     """Refuse, from its header alone, a photo that would take long and much memory to decode."""
     with _opened(photo) as image:
-        (width, height), coefficient_bytes = image.size, _coefficient_bytes(image)
-        _draft(image, MAX_SIDE, WHOLE)
-        if coefficient_bytes + _pixel_bytes(image) > DECODING_BYTES:
+        width, height = image.size
+        if _draft(image, MAX_SIDE, WHOLE) > DECODING_BYTES:
             raise InputError(
                 f"{photo.name}: {width} x {height} pixels is too large to search with. Shrink it "
                 f"to {MODEST_PIXELS // 10**6} megapixels, or save it as a baseline JPEG"
@@ -150,25 +144,28 @@ def _opened(photo: Photo) -> Iterator[Image.Image]:
         raise InputError(f"{photo.name}: the image is truncated or damaged") from error
 
 
-def _draft(image: Image.Image, at_least: int, part: Edges) -> None:
-    """Have a JPEG decoded at a half, a quarter or an eighth of its size, if that is enough."""
-    left, top, right, bottom = part
-    side = round(at_least / min(right - left, bottom - top, 1))
-    size = (side, side)
-    if image.width * image.height > MODEST_PIXELS:
-        scale = 2 if image.width * image.height <= 4 * MODEST_PIXELS else 4
-        size = (min(side, image.width // scale), min(side, image.height // scale))
-    image.draft(None, size)
+def _draft(image: Image.Image, at_least: int | None, part: Edges) -> int:
+    """Have a JPEG decoded at a half, a quarter or an eighth, and give the bytes that that takes."""
+    if not isinstance(image, JpegImageFile):
+        return image.width * image.height * BYTES_PER_PIXEL
+    (width, height), fixed_bytes = image.size, _coefficient_bytes(image)
+
+    def bytes_at(scale: int) -> int:
+        return fixed_bytes + width * height * JPEG_BYTES_PER_PIXEL // scale**2
+
+    if at_least:
+        left, top, right, bottom = part
+        side = round(at_least / max(min(right - left, bottom - top), 1 / MAX_SIDE))
+        affordable = next((scale for scale in (1, 2, 4) if bytes_at(scale) <= DECODING_BYTES), 8)
+        image.draft(
+            None, (min(side, width // affordable or 1), min(side, height // affordable or 1))
+        )
+    return bytes_at(round(width / image.width))
 
 
-def _pixel_bytes(image: Image.Image) -> int:
-    each = JPEG_BYTES_PER_PIXEL if isinstance(image, JpegImageFile) else BYTES_PER_PIXEL
-    return image.width * image.height * each
-
-
-def _coefficient_bytes(image: Image.Image) -> int:
+def _coefficient_bytes(image: JpegImageFile) -> int:
     """A progressive JPEG's decoder keeps two bytes for each sample, at the file's full size."""
-    if not (isinstance(image, JpegImageFile) and image.info.get("progressive")):
+    if not image.info.get("progressive"):
         return 0
     samples = [across * down for _, across, down, _ in image.layer]
     return 2 * image.width * image.height * sum(samples) // max(1, *samples)

@@ -1,4 +1,6 @@
 import contextlib
+import ctypes
+import platform
 import signal
 import socket
 import sys
@@ -26,6 +28,7 @@ from search.images import Photo, to_jpeg
 from search.methods import DEFAULT_METHOD
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
+M_ARENA_MAX = -8  # From glibc's malloc.h.
 
 
 class Command(MvwebCommand):
@@ -40,6 +43,7 @@ class Command(MvwebCommand):
         # A KeyboardInterrupt during an import can make Python exit as if killed, even when caught.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: sys.exit())
+        _share_freed_memory()
         names = _names_of(host)
         settings.ALLOWED_HOSTS += names
         try:
@@ -80,6 +84,12 @@ class Command(MvwebCommand):
         if path := accounts.setup_path():
             self.stdout.write(f"Create the first account: {addresses[0]}{path}")
         self.stdout.flush()
+
+
+def _share_freed_memory() -> None:
+    """glibc gives each thread its own heap, and each would stay as large as its largest photo."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _names_of(host: str) -> list[str]:
