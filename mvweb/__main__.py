@@ -1,5 +1,6 @@
 """The `mvweb` command, which is Django's `manage.py` with this project's settings."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -14,6 +15,9 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(__version__)
         return
+    # Cron's locale may lack a character of a product's name, which must not stop a command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The work is spread over the cores already, and BLAS threads that spin would slow the encoder.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["DJANGO_SETTINGS_MODULE"] = "mvweb.settings"

@@ -40,8 +40,8 @@ def test_a_preview_lists_what_is_new_changed_and_removed(preview, catalog, pictu
     table = "\n".join(["product,name,category,image", *rows, f"far,,,{pictures.url}/far.jpg", ""])
     shown = preview(shop(range(11)) | {"swap.jpg": photo(40).data, "list.csv": table}).shown
     for part in (
-        "1 new products 1 more if their links work",
-        "3 pictures removed 1 confirmed photos removed",
+        "1 new product 1 more if their links work",
+        "3 pictures removed 1 confirmed photo removed",
         "lost.jpg: no such file in export.zip (product p1)",
         "p11 Removed Category c1 Loses 0.jpg 1.jpg Confirmed photo",
         "Plum p0 Changed Name empty → Plum Loses 1.jpg Gains swap.jpg",

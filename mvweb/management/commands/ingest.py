@@ -77,7 +77,7 @@ class Command(MvwebCommand):
                 details, pictures = states[key]
                 names = [picture.file_name for picture in pictures]
                 product = {"product": key, **details._asdict(), "pictures": names}
-                self.stdout.write(json.dumps(product, ensure_ascii=False))
+                self.stdout.write(json.dumps(product))
 
 
 def prepare(name: str, listing: Listing, label: str, is_sync: bool = False) -> Import:
