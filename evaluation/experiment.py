@@ -4,25 +4,23 @@ import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
-from typing import Any
-
-import numpy as np
 
 from evaluation.queries import Label, Query, Relevance
 from evaluation.runs import BASELINES, ONE_PHOTO, SINGLE, Run, Summary
-from evaluation.scoring import Judge, Tally
+from evaluation.scoring import AnswerKey, Tally
 from evaluation.speed.measurement import milliseconds
-from search.corpus import MemoryStore, PictureStore, Progress
+from search.corpus import Progress
+from search.features import MemoryStore, PictureStore
 from search.fusion import Fusion
-from search.index import Index, Orders
-from search.layout import Layout
-from search.parallel import batched
+from search.pipeline.answer import Answer
+from search.pipeline.index import Index
+from search.pipeline.query import Query as Search
 
 ALL_FUSIONS = (*Fusion, *BASELINES)
-MAX_CHUNK, CHUNK_DISTANCES = 32, 4_000_000
-TIMED_QUERIES, SHORTLIST_QUERIES, MOST_PHOTOS = 3, 64, 5
+TIMED_QUERIES = 3
+SHORTLIST_QUERIES = 64
+MOST_PHOTOS = 5
+TOP = 10
 
 
 @dataclass
@@ -34,96 +32,84 @@ class Experiment:
     seed: int = 0
     progress: Progress = field(default_factory=Progress)
 
-    def run(
-        self, name: str, index: Index[Any, Any], fusions: Sequence[str] = ALL_FUSIONS
-    ) -> list[Run]:
-        trial = _Trial(self, index, fusions)
+    def run(self, name: str, index: Index, fusions: Sequence[str] = ALL_FUSIONS) -> list[Run]:
+        measurement = _Measurement(self, index, fusions)
         self.progress.stage(f"Evaluating {name}", len(self.queries))
-        photos = max(len(query.pictures) for query in self.queries)
-        size = int(np.clip(CHUNK_DISTANCES // (photos * len(index.layout.views)), 1, MAX_CHUNK))
-        for chunk in batched(self.queries, size):
-            trial.add(chunk)
-            self.progress.advance(len(chunk))
-        return [trial.finished(name, fusion) for fusion in fusions]
+        for number, query in enumerate(self.queries):
+            measurement.add(number, query)
+            self.progress.advance()
+        return [measurement.finished(name, fusion) for fusion in fusions]
 
 
-class _Trial:
-    def __init__(self, plan: Experiment, index: Index[Any, Any], fusions: Sequence[str]) -> None:
-        self.plan, self.index, self.default = plan, index, index.fusion
+class _Measurement:
+    def __init__(self, plan: Experiment, index: Index, fusions: Sequence[str]) -> None:
+        self.plan, self.served, self.default = plan, index, index.stages.fusion
+        self.exact = index.without_vector_stores()
         self.fusions = [Fusion(name) for name in fusions if name not in BASELINES]
-        self.judge = Judge(index.layout, plan.labels, plan.relevance)
-        self.tallies = {name: Tally(self.judge) for name in fusions}
-        first_views = Layout(index.segments, index.layout.views[index.layout.bounds[:-1]])
-        self.first_views = index.method.open(index.fitted, index.segments, first_views)
+        layout = index.layout
+        self.baselines = {
+            SINGLE: index.with_views(layout.views[layout.bounds[:-1]]),
+            ONE_PHOTO: self.exact,
+        }
+        is_verifying = getattr(index.method, "verify", False)
+        self.unverified = self.exact.with_settings({"verify": False}) if is_verifying else None
+
+        key = AnswerKey(layout.products, plan.labels, plan.relevance)
+        self.tallies = {name: Tally(key) for name in fusions}
         # The default fusion again, with verification off and with fewer photos.
-        self.unverified = Tally(self.judge)
+        self.unverified_tally = Tally(key)
         most = min(MOST_PHOTOS, max(len(query.pictures) for query in plan.queries))
-        self.by_photos = [Tally(self.judge) for _ in range(most if most > 1 else 0)]
-        self.samples: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self.by_photos = [Tally(key) for _ in range(most if most > 1 else 0)]
 
-    def add(self, queries: Sequence[Query]) -> None:
-        index, tallies = self.index, self.tallies
-        encoded = self._encoded(queries)
-        for fusion, orders in zip(
-            self.fusions, index.order_all(encoded, self.fusions), strict=True
-        ):
-            tallies[fusion].add(queries, orders)
-            self._check_shortlist(encoded, fusion, orders)
+        self.encode_times: list[float] = []
+        self.rank_times: dict[str, list[float]] = defaultdict(list)
+        self.shortlist_changes: dict[str, list[bool]] = defaultdict(list)
 
-        alone = [[photo] for photos in encoded for photo in photos]
-        for name, against in ((SINGLE, self.first_views), (ONE_PHOTO, index)):
-            if name in tallies:
-                [orders] = against.order_all(alone, [self.default])
-                tallies[name].add(queries, orders, per_photo=True)
-        if self.default not in tallies:
+    def add(self, number: int, query: Query) -> None:
+        store = self._timed(query) if number < TIMED_QUERIES else self.plan.store
+        search = Search(tuple(query.pictures), store)
+        for fusion in self.fusions:
+            answer = self.exact.rank(search, fusion, TOP)
+            self.tallies[fusion].add(query, answer)
+            if number % max(1, len(self.plan.queries) // SHORTLIST_QUERIES) == 0:
+                self._check_shortlist(search, answer)
+        for name in self.baselines.keys() & self.tallies.keys():
+            alone = (search.only([photo]) for photo in range(len(search)))
+            self.tallies[name].add_mean(query, [self.baselines[name].rank(one) for one in alone])
+        if self.default not in self.tallies:
             return
-        if getattr(index.method, "verify", False):
-            plain = index.with_settings({"verify": False})
-            self.unverified.add(queries, plain.order_all(encoded, [self.default])[0])
-        full = [at for at, photos in enumerate(encoded) if len(photos) >= len(self.by_photos)]
-        for count, tally in enumerate(self.by_photos if full else [], 1):
-            [orders] = index.order_all([encoded[at][:count] for at in full], [self.default])
-            tally.add([queries[at] for at in full], orders)
+        if self.unverified:
+            self.unverified_tally.add(query, self.unverified.rank(search))
+        if len(search) >= len(self.by_photos):
+            for count, tally in enumerate(self.by_photos, 1):
+                tally.add(query, self.exact.rank(search.only(range(count))))
 
     def finished(self, name: str, fusion: str) -> Run:
-        tally, samples = self.tallies[fusion], self.samples
+        tally = self.tallies[fusion]
         summary = Summary.of(name, fusion, tally.outcomes, tally.avep, self.plan.seed)
         if fusion not in BASELINES:
-            summary.encode_ms = statistics.median(samples["encode", ""])
-            summary.rank_ms = statistics.median(samples["rank", fusion])
-            summary.shortlist_changes = statistics.fmean(samples["changed", fusion] or [0])
+            summary.encode_ms = statistics.median(self.encode_times)
+            summary.rank_ms = statistics.median(self.rank_times[fusion])
+            summary.shortlist_changes = statistics.fmean(self.shortlist_changes[fusion])
         if fusion == self.default:
-            summary.is_default, summary.top1_unverified = True, _top1(self.unverified)
-            summary.top1_by_photos = [t for one in self.by_photos if (t := _top1(one)) is not None]
+            summary.is_default, summary.top1_unverified = True, self.unverified_tally.top1
+            summary.top1_by_photos = [one.top1 for one in self.by_photos if one.top1 is not None]
         return Run(summary=summary, outcomes=tally.outcomes)
 
-    def _encoded(self, queries: Sequence[Query]) -> list[list[Any]]:
-        """The first few queries pass the cache by, and are timed as a search would run them."""
-        untimed = TIMED_QUERIES - len(self.samples["encode", ""])
-        timed = [self._timed(query) for query in queries[:untimed]]
-        pictures = [picture for query in queries[untimed:] for picture in query.pictures]
-        cached = iter(self.index.encode_by(self.plan.store.features, pictures))
-        return timed + [list(islice(cached, len(one.pictures))) for one in queries[untimed:]]
+    def _timed(self, query: Query) -> PictureStore:
+        """Time the query as a search would run it, and give the store that now has its features."""
+        store = MemoryStore(map(self.plan.store.photo, query.pictures))
 
-    def _timed(self, query: Query) -> list[Any]:
-        index, photos = self.index, [self.plan.store.photo(one) for one in query.pictures]
-        # Each ranking encodes afresh from these, so that none profits from the one before.
-        store = MemoryStore(photos)
-        encode = partial(index.encode_by, store.features, query.pictures)
-        self.samples["encode", ""].append(milliseconds(encode))
+        def time(fusion: Fusion) -> float:
+            search = Search(tuple(query.pictures), store)
+            return milliseconds(lambda: self.served.rank(search, fusion, TOP))
+
+        with_encoding = time(self.default)
+        self.encode_times.append(max(with_encoding - time(self.default), 0))
         for fusion in self.fusions:
-            self.samples["rank", fusion].append(milliseconds(partial(index.rank, encode(), fusion)))
-        return encode()
+            self.rank_times[fusion].append(time(fusion))
+        return store
 
-    def _check_shortlist(self, encoded: list[list[Any]], fusion: Fusion, exact: Orders) -> None:
-        index, changed = self.index, self.samples["changed", fusion]
-        if not index.stores or len(index.layout) <= getattr(index.method, "shortlist", 0):
-            return
-        step = max(1, len(self.plan.queries) // SHORTLIST_QUERIES)
-        for photos, slots in zip(encoded[::step], exact.slots[::step], strict=True):
-            served = {hit.product for hit in index.rank(photos, fusion, 10).hits}
-            changed.append(served != set(index.layout.products[slots[:10]].tolist()))
-
-
-def _top1(tally: Tally) -> float | None:
-    return float(tally.outcomes.scored("top1").mean()) if any(tally.outcomes.rank) else None
+    def _check_shortlist(self, search: Search, exact: Answer) -> None:
+        served = self.served.rank(search, exact.fusion, TOP) if self.served.vector_stores else exact
+        self.shortlist_changes[exact.fusion].append({*served.order[:TOP]} != {*exact.order[:TOP]})

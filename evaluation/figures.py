@@ -8,10 +8,10 @@ import numpy as np
 import plotly.graph_objects as go
 
 from evaluation import style
-from evaluation.metrics import match_curve
 from evaluation.queries import Query
 from evaluation.runs import BASELINES, SINGLE, Run, Summary, by_method, headline
 from evaluation.style import chart, fusion_title, method_colour, method_line, method_title
+from search.metrics import match_curve
 
 # Table I of Zhang and others, measured on their own products.
 PAPER_RATES = {"svt": 0.829, "bop": 0.853, "avp": 0.931}

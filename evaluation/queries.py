@@ -1,18 +1,16 @@
 """What an evaluation asks, and which answers count as right."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from search.corpus import View
 from search.errors import InputError
+from search.holdout import hold_out
 
 Relevance = Literal["product", "category"]
 
-MAX_HELD_OUT_PHOTOS, MAX_HELD_OUT_QUERIES = 3, 2000
+MAX_HELD_OUT_QUERIES = 2000
 
 
 class Label(NamedTuple):
@@ -28,23 +26,19 @@ class Query(NamedTuple):
     place: str = ""
 
 
-def hold_out(
+def held_out_queries(
     views: Sequence[View], labels: Mapping[int, Label], seed: int
 ) -> tuple[list[View], list[Query]]:
-    """Take up to three views, and at most half, from each product that has several."""
-    random, by_product = np.random.default_rng(seed), defaultdict(list)
-    for view in sorted(views, key=lambda view: (labels[view.product], view.picture)):
-        by_product[view.product].append(view)
-    several = [own for own in by_product.values() if len(own) > 1]
-    if not several:
+    """The views that stay in the catalogue, and a query for each product that has several."""
+    split = hold_out(views, seed, most_queries=MAX_HELD_OUT_QUERIES)
+    if not split.queries:
         raise InputError("No product has two pictures, so none can be held out; use a query set")
-    queries, held = [], set[int]()
-    for at in sorted(random.permutation(len(several))[:MAX_HELD_OUT_QUERIES]):
-        own, label = several[at], labels[several[at][0].product]
-        chosen = random.permutation(len(own))[: min(MAX_HELD_OUT_PHOTOS, len(own) // 2)]
-        held.update(own[n].id for n in chosen)
-        queries.append(Query(label.product, *label, [own[n].picture for n in chosen]))
-    return [view for view in views if view.id not in held], queries
+    queries = [
+        Query(label.product, *label, [view.picture for view in held])
+        for held in split.queries
+        for label in [labels[held[0].product]]
+    ]
+    return split.kept, sorted(queries)
 
 
 def remarks(

@@ -1,52 +1,58 @@
-"""Turns rankings into outcomes, a chunk of queries at a time."""
+"""Turns answers into outcomes, a query at a time."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from evaluation import metrics
 from evaluation.queries import Label, Query, Relevance
 from evaluation.runs import Outcomes
-from search.arrays import Array, bounds_of
-from search.index import Orders
-from search.layout import Layout
+from search import metrics
+from search.arrays import Array
+from search.pipeline.answer import Answer
 
-LONGEST_LIST, KEPT_RESULTS = 20, 5
+LONGEST_LIST = 20
+KEPT_RESULTS = 5
 
 
-class Judge:
-    def __init__(self, layout: Layout, labels: Mapping[int, Label], by: Relevance) -> None:
-        own = [labels[product] for product in layout.products.tolist()]
-        self.keys = np.array([label.product for label in own], object)
-        self._by, self._codes = by, {getattr(label, by): at for at, label in enumerate(own)}
-        self._of_slot = np.array([self._codes[getattr(label, by)] for label in own])
-        self._codes.pop("", None)  # Products without a category have nothing in common.
+class AnswerKey:
+    """Knows which products are right for a query."""
 
-    def relevant(self, queries: Sequence[Query], orders: Orders, repeats: Array | int = 1) -> Array:
-        wanted = [self._codes.get(getattr(query, self._by), -1) for query in queries]
-        return self._of_slot[orders.slots] == np.repeat(wanted, repeats)[:, None]
+    def __init__(self, products: Array, labels: Mapping[int, Label], by: Relevance) -> None:
+        """`products` has the ids of those that can be found, in their order."""
+        self.products, self.labels, self._by = products, labels, by
+        values = [getattr(labels[product], by) for product in products.tolist()]
+        self._numbers = {value: number for number, value in enumerate(values)}
+        self._number_of_slot = np.array([self._numbers[value] for value in values])
+        self._numbers.pop("", None)  # Products without a category have nothing in common.
+
+    def relevant(self, query: Query, answers: Sequence[Answer]) -> Array:
+        slots = np.searchsorted(self.products, [answer.order for answer in answers])
+        return self._number_of_slot[slots] == self._numbers.get(getattr(query, self._by), -1)
 
 
 class Tally:
-    def __init__(self, judge: Judge) -> None:
-        self.judge, self.outcomes = judge, Outcomes()
-        self.avep = np.zeros(min(LONGEST_LIST, len(judge.keys)))
+    def __init__(self, key: AnswerKey) -> None:
+        self.key, self.outcomes = key, Outcomes()
+        self.avep = np.zeros(min(LONGEST_LIST, len(key.products)))
 
-    def add(self, queries: Sequence[Query], orders: Orders, per_photo: bool = False) -> None:
-        """`orders` has a row per query, or with `per_photo` a row per photo."""
-        sizes = np.array([len(query.pictures) if per_photo else 1 for query in queries])
-        relevant, firsts = self.judge.relevant(queries, orders, sizes), bounds_of(sizes)[:-1]
+    def add(self, query: Query, answer: Answer) -> None:
+        self.add_mean(query, [answer])
+        if answer.verdict:
+            self.outcomes.verdict.append(answer.verdict)
 
-        def means(values: Array) -> Array:
-            return (np.add.reduceat(values, firsts).T / sizes).T
+    def add_mean(self, query: Query, answers: Sequence[Answer]) -> None:
+        """The rates are means over the answers, and the rest is the first one's."""
+        relevant, outcomes = self.key.relevant(query, answers), self.outcomes
+        ranks = metrics.first_right_rank(relevant)
+        for column, k in ((outcomes.top1, 1), (outcomes.recall5, 5), (outcomes.recall10, 10)):
+            column.append(float(metrics.recall_at(ranks, k).mean()))
+        outcomes.average_precision.append(float(metrics.average_precision(relevant).mean()))
+        outcomes.rank.append(int(ranks[0]))
+        returned = answers[0].order[:KEPT_RESULTS].tolist()
+        outcomes.returned.append([self.key.labels[product].product for product in returned])
+        outcomes.score.append(answers[0].score)
+        self.avep += metrics.avep_at(relevant, LONGEST_LIST).mean(axis=0)
 
-        kept = self.outcomes
-        for column, k in ((kept.top1, 1), (kept.recall5, 5), (kept.recall10, 10)):
-            column.extend(means(metrics.recall_at(relevant, k)).tolist())
-        kept.average_precision.extend(means(metrics.average_precision(relevant)).tolist())
-        kept.rank.extend(metrics.first_right_rank(relevant[firsts]).tolist())
-        kept.returned.extend(self.judge.keys[orders.slots[firsts, :KEPT_RESULTS]].tolist())
-        kept.score.extend(orders.scores[firsts].tolist())
-        if orders.verdicts and not per_photo:
-            kept.verdict.extend(orders.verdicts)
-        self.avep += means(metrics.avep_at(relevant, LONGEST_LIST)).sum(axis=0)
+    @property
+    def top1(self) -> float | None:
+        return float(self.outcomes.scored("top1").mean()) if any(self.outcomes.rank) else None

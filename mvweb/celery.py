@@ -7,7 +7,7 @@ from kombu import Queue
 QUEUES = ("cpu", "gpu")
 BROKER_FILE = settings.MVWEB.home / "broker.sqlite3"
 
-app = Celery("mvweb", include=["worker.tasks"])
+app = Celery("mvweb")
 app.conf.update(
     broker_url=settings.MVWEB.broker_url or f"sqla+sqlite:///{BROKER_FILE}",
     broker_connection_retry_on_startup=True,

@@ -1,11 +1,15 @@
 """What a method is built from: views of products, and a store that has their pictures."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from search.arrays import Arrays
+from search.features import Extractor, Features, MemoryStore, PictureStore
 from search.images import Photo
+
+# The products that carry each code, by the code in the form of `barcodes.comparable`.
+Codes = Mapping[str, Sequence[int]]
 
 
 class Progress:
@@ -21,52 +25,14 @@ class Progress:
         pass
 
 
-class Extractor(Protocol):
-    """Features that depend on the picture alone, and so can be cached under `key`."""
-
-    @property
-    def key(self) -> str: ...
-
-    def extract(self, photos: Sequence[Photo]) -> list[Arrays]: ...
-
-
-class PictureStore(Protocol):
-    """Pictures by their digest."""
-
-    def photo(self, picture: str) -> Photo: ...
-
-    def features(self, extractor: Extractor, pictures: Sequence[str]) -> Iterator[Arrays]: ...
-
-    def recall(self, picture: str, key: str) -> Arrays | None: ...
-
-    def remember(self, picture: str, key: str, arrays: Arrays) -> None:
-        """Cache them for as long as the picture is kept."""
-
-
-class MemoryStore:
-    def __init__(self, photos: Iterable[Photo]) -> None:
-        self._photos = {photo.digest: photo for photo in photos}
-        self._features: dict[tuple[str, str], Arrays] = {}
-
-    def photo(self, picture: str) -> Photo:
-        return self._photos[picture]
-
-    def features(self, extractor: Extractor, pictures: Sequence[str]) -> Iterator[Arrays]:
-        for picture in pictures:
-            if (key := (extractor.key, picture)) not in self._features:
-                [self._features[key]] = extractor.extract([self.photo(picture)])
-            yield self._features[key]
-
-    def recall(self, picture: str, key: str) -> Arrays | None:
-        return self._features.get((key, picture))
-
-    def remember(self, picture: str, key: str, arrays: Arrays) -> None:
-        self._features[key, picture] = arrays
-
-
 class Name(NamedTuple):
     title: str = ""
     category: str = ""
+
+    @property
+    def tag(self) -> int:
+        """A checksum, by which an index notices that a product has been renamed."""
+        return zlib.crc32("\n".join(self).encode())
 
 
 class View(NamedTuple):
@@ -82,6 +48,7 @@ class Corpus:
     views: Sequence[View]
     store: PictureStore
     progress: Progress = field(default_factory=Progress)
+    codes: Codes = field(default_factory=dict)
 
     @classmethod
     def of(cls, products: Sequence[Sequence[Photo]], names: Sequence[Name] = ()) -> "Corpus":
@@ -93,5 +60,5 @@ class Corpus:
         ]
         return cls(views, MemoryStore(photo for _, photo in photos))
 
-    def features(self, extractor: Extractor) -> Iterator[Arrays]:
+    def features(self, extractor: Extractor[Features]) -> Iterator[Features]:
         return self.store.features(extractor, [view.picture for view in self.views])

@@ -80,5 +80,10 @@ def euclidean(left: Array, right: Array, right_squares: Array | None = None) -> 
     return np.sqrt(np.maximum(squares, 0))
 
 
+def as_cosines(distances: Array) -> Array:
+    """Between unit vectors, distance² = 2 - 2 cosine."""
+    return 1 - distances**2 / 2
+
+
 def squared_lengths(vectors: Array) -> Array:
     return np.einsum("ij,ij->i", vectors, vectors)

@@ -52,6 +52,8 @@ class Photo:
 
     name: str
     data: bytes = field(repr=False)
+    # What `decode` gives of it: left, top, right and bottom, in fractions of the upright photo.
+    part: Edges = WHOLE
 
     @classmethod
     def read(cls, name: str, file: IO[bytes]) -> "Photo":
@@ -73,13 +75,13 @@ class Photo:
         return hashlib.sha256(self.data).hexdigest()
 
 
-def decode(photo: Photo, at_least: int | None = None, part: Edges = WHOLE) -> Image.Image:
+def decode(photo: Photo, at_least: int | None = None) -> Image.Image:
     """The photo as people see it: upright, 8-bit sRGB, with transparency on white.
 
     With `at_least`, a large photo comes back at a fraction of its size, which is several times
-    faster, while both sides keep that many pixels if `MAX_REDUCED_PIXELS` allows. `part` has the
-    left, top, right and bottom of what is wanted, in fractions of the upright photo.
+    faster, while both sides keep that many pixels if `MAX_REDUCED_PIXELS` allows.
     """
+    part = photo.part
     with _opened(photo) as image, _memory.reserved(_draft(image, at_least, part)):
         image.load()
         ImageOps.exif_transpose(image, in_place=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from search.errors import InputError
 
 if TYPE_CHECKING:
-    from search.index import Method
+    from search.pipeline.method import AnyMethod
 
 
 class Listed(NamedTuple):
@@ -29,9 +29,9 @@ METHODS = {
 }
 
 
-def get_method(name: str = DEFAULT_METHOD, **settings: object) -> "Method":
+def get_method(name: str = DEFAULT_METHOD, **settings: object) -> "AnyMethod":
     """For a trained method, give its model's folder as `checkpoint`."""
     if name not in METHODS:
         raise InputError(f"Unknown method {name!r}; choose from {', '.join(METHODS)}")
-    preset: Method = resolve_name(METHODS[name].preset)
+    preset: AnyMethod = resolve_name(METHODS[name].preset)
     return preset.changed(settings)

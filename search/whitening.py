@@ -1,15 +1,17 @@
 """Linear maps that are fitted on a catalogue's own features."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from search.arrays import Array
+from search.records import Record
 
 MAX_DIRECTIONS = 384
 
 
-class Whitening(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Whitening(Record):
     """Centres vectors, and shrinks them along the directions in which one product's views vary."""
 
     centre: Array
@@ -27,6 +29,8 @@ class Whitening(NamedTuple):
         stressed = deviations * np.sqrt(stress, dtype=np.float32).reshape(-1, 1)
         variances, directions = principal_axes(stressed, MAX_DIRECTIONS)
         floor = np.square(deviations).sum() / width
+        # Whitening scales a direction by 1 / sqrt(its variance + floor). Times sqrt(floor), which
+        # changes no cosine, all other directions stay as they are.
         shrinkage = 1 - np.sqrt(floor / (variances + floor))
         return cls(*(one.astype(np.float32) for one in (centre, directions, shrinkage)))
 

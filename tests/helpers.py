@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
-from search import generated
 from search.images import Photo, to_jpeg
+from search.imaging import generated
 
 
 @cache

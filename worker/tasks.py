@@ -1,7 +1,11 @@
+"""The Celery app, with its tasks."""
+
 from mvweb.celery import app
 from mvweb.services import jobs
 from mvweb.services.indexes import extraction
 from worker import runner
+
+__all__ = ["app"]
 
 
 @app.task(name="worker.run_job")

@@ -30,6 +30,8 @@ PAGES = {"Catalogue": "/catalogs/{}/", "Search": "/search/?catalog={}"}
 class Benchmark:
     mvweb: Installation
     workload: Workload
+    # Adds a number of generated products to a catalogue of that installation.
+    grow: Callable[[Installation, str, int], None]
     baseline_command: str = ""
 
     def importing(self) -> Iterator[Measurement]:
@@ -61,7 +63,7 @@ class Benchmark:
     def serving(self, with_large: bool) -> Iterator[Measurement]:
         if with_large:
             self.mvweb.run("ingest", self.workload.catalog, "--catalog", LARGE)
-            self.mvweb.run("benchmark", "--fill", LARGE, LARGE_PRODUCTS)
+            self.grow(self.mvweb, LARGE, LARGE_PRODUCTS)
         with self.mvweb.serve() as server, memory_of_children() as memory:
             client = Client(self.mvweb, server)
             yield from self._queries(client, memory)

@@ -1,15 +1,22 @@
 """Ranking alone, beside the first paper's way: a NumPy loop over the products."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from evaluation.speed.measurement import Measurement, median, milliseconds
 from search.arrays import Array, unit
-from search.dense import SIGLIP2
+from search.corpus import View
+from search.dense import Embedding, Vectors
+from search.encoders.encoder import Embedded
+from search.features import MemoryStore
 from search.fusion import Fusion
-from search.layout import Layout
-from search.parallel import batched
+from search.images import Photo
+from search.pipeline.index import Index
+from search.pipeline.layout import Layout, Members
+from search.pipeline.method import Segment
+from search.pipeline.query import Query
+from search.records import Record
 
 LATE: dict[Fusion, Callable[[Array], float]] = {
     Fusion.LF_MIN: lambda d: d.min(),
@@ -30,10 +37,24 @@ def ranking() -> Iterator[Measurement]:
     yield Measurement(f"Ranking 5,000 generated views, worst fusion ({fusion})", ours, looped, LOOP)
 
     many = _Case(products=81, views=2640, queries=800)
-    chunks = batched(many.queries, 32)
-    ours = milliseconds(lambda: [many.index.order_all(chunk, list(Fusion)) for chunk in chunks])
+    ours = milliseconds(many.evaluate)
     looped = sum(many.looped(fusion) for fusion in Fusion) * len(many.queries)
     yield Measurement("All fusions, 800 queries on 2,640 generated views", ours, looped, LOOP)
+
+
+class _Cached:
+    """The generated vectors are in the store already, so no picture reaches this."""
+
+    key = "generated"
+    record = Embedded
+
+    def extract(self, photos: Sequence[Photo]) -> list[Embedded]:
+        raise NotImplementedError
+
+
+class _Given(Embedding):
+    def extractor(self) -> _Cached:
+        return _Cached()
 
 
 class _Case:
@@ -41,15 +62,25 @@ class _Case:
         random = np.random.default_rng(0)
         vectors = unit(random.standard_normal((views, 768), np.float32))
         owners = np.arange(views) * products // views
-        segments = [{"vectors": vectors, "views": np.arange(views), "products": owners}]
-        self.index = SIGLIP2.open({}, segments, Layout(segments))
-        self.products = np.split(vectors, self.index.layout.bounds[1:-1])
-        self.queries = [
-            list(unit(one)) for one in random.standard_normal((queries, 3, 768), np.float32)
-        ]
+        corpus = [View(view, int(owner), f"{view:064x}") for view, owner in enumerate(owners)]
+        segment = Segment(Members.of(corpus), Vectors(vectors))
+        self.layout, self.store = Layout([segment.members]), MemoryStore([])
+        self.index = Index(_Given(), Record(), [segment], self.layout, self.store)
+        self.products = np.split(vectors, self.layout.bounds[1:-1])
+        self.queries = [tuple(f"{n}-{photo}" for photo in range(3)) for n in range(queries)]
+        self.photos = {}
+        for query in self.queries:
+            self.photos[query] = unit(random.standard_normal((3, 768), np.float32))
+            for picture, vector in zip(query, self.photos[query], strict=True):
+                self.store.remember(picture, _Cached.key, Embedded(vector).to_arrays())
 
     def served(self, fusion: Fusion) -> float:
-        return self._median(lambda photos: self.index.rank(photos, fusion))
+        return self._median(lambda query: self.index.rank(Query(query, self.store), fusion))
+
+    def evaluate(self) -> None:
+        for query in (Query(pictures, self.store) for pictures in self.queries):
+            for fusion in Fusion:
+                self.index.rank(query, fusion)
 
     def looped(self, fusion: Fusion) -> float:
         def distance(photos: Array, views: Array) -> float:
@@ -58,11 +89,11 @@ class _Case:
                 return float(np.linalg.norm(unit(fuse(photos, 0)) - unit(fuse(views, 0))))
             return LATE[fusion](np.linalg.norm(photos[:, None] - views, axis=2))
 
-        def rank(query: list[Array]) -> Array:
-            photos = np.stack(query)
+        def rank(query: tuple[str, ...]) -> Array:
+            photos = self.photos[query]
             return np.argsort([distance(photos, views) for views in self.products])
 
         return self._median(rank)
 
-    def _median(self, rank: Callable[[list[Array]], object]) -> float:
+    def _median(self, rank: Callable[[tuple[str, ...]], object]) -> float:
         return median(rank, self.queries[:LOOPED_QUERIES])

@@ -8,10 +8,10 @@ import numpy as np
 
 from evaluation.speed.measurement import Measurement, median
 from evaluation.speed.workload import Workload
-from search.arrays import Arrays
+from search.auto.method import Auto
 from search.corpus import Corpus
-from search.dense import Embedding
 from search.images import Photo
+from search.local.features import LocalFeatures
 from search.local.method import AVP
 from search.parallel import on_all_cores
 from search.timing import recording
@@ -19,14 +19,17 @@ from search.timing import recording
 QUERIES = 8
 
 
-def default_stages(method: Embedding, workload: Workload) -> Iterator[Measurement]:
+def default_stages(method: Auto, workload: Workload) -> Iterator[Measurement]:
     index = method.build(workload.corpus)
     encoder, queries = method.extractor(), _spread(workload.photos)
     pixels = [list(map(encoder.pixels, photos)) for photos in queries]
+    encoded = [index.encode(photos) for photos in queries]
+    for query in encoded:
+        query.features(encoder)
     stages = {
         "Decoding": median(lambda photos: on_all_cores(encoder.pixels, photos), queries),
         "Encoder": median(encoder.extract_pixels, pixels),
-        "Ranking and verdict": median(index.rank, list(map(index.encode, queries))),
+        "Ranking and verdict": median(index.rank, encoded),
     }
     for stage, elapsed in stages.items():
         yield Measurement(f"Library query: {stage}", elapsed)
@@ -64,16 +67,16 @@ def avp_stages(workload: Workload) -> Iterator[Measurement]:
     )
 
 
-def _match_plainly(ours: Arrays, theirs: Arrays) -> None:
+def _match_plainly(ours: LocalFeatures, theirs: LocalFeatures) -> None:
     """As OpenCV's tutorial does it."""
-    if min(len(ours["frames"]), len(theirs["frames"])) < 2:
+    if min(len(ours.frames), len(theirs.frames)) < 2:
         return
-    descriptors = (one["descriptors"].astype(np.float32) for one in (ours, theirs))
+    descriptors = (one.descriptors.astype(np.float32) for one in (ours, theirs))
     pairs = cv2.BFMatcher().knnMatch(*descriptors, k=2)
     good = [best for best, second in pairs if best.distance < 0.8 * second.distance]
     if len(good) >= 4:
-        source = theirs["frames"][[match.trainIdx for match in good], :2]
-        target = ours["frames"][[match.queryIdx for match in good], :2]
+        source = theirs.frames[[match.trainIdx for match in good], :2]
+        target = ours.frames[[match.queryIdx for match in good], :2]
         cv2.findHomography(source, target, cv2.RANSAC, 5.0)
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from search import generated
 from search.corpus import Corpus, Name
 from search.images import Photo, decode, to_jpeg
+from search.imaging import generated
 from search.parallel import on_all_cores
 from search.sources.catalog import read_path
 from search.sources.files import File, local_file

@@ -7,7 +7,7 @@ from mvweb.api.auth import EditorToken, is_editor
 from mvweb.api.schemas import PROBLEMS
 from mvweb.models import Catalog
 from mvweb.services.catalog import catalogs, lifecycle
-from mvweb.services.indexes import serving
+from mvweb.services.indexes import open_indexes
 from mvweb.services.storage import pictures
 
 router = Router(tags=["Catalogues"])
@@ -32,7 +32,7 @@ def list_catalogs(request: HttpRequest) -> list[dict[str, Any]]:
 @router.get("/catalogs/{catalog}", response={200: CatalogStateJson, **PROBLEMS})
 def get_catalog(request: HttpRequest, catalog: str) -> dict[str, Any]:
     found = catalogs.find(catalog)
-    return _as_json(found) | {"unsearchable_pictures": serving.unsearchable_pictures(found)}
+    return _as_json(found) | {"unsearchable_pictures": open_indexes.unsearchable_pictures(found)}
 
 
 @router.put(

@@ -4,7 +4,7 @@ from ninja import Field, File, Form, Router, Schema, UploadedFile
 from mvweb.api.schemas import PROBLEMS
 from mvweb.services.catalog import catalogs, facets, feedback
 from mvweb.services.query import searching
-from mvweb.services.query.answers import AnswerJson, as_json
+from mvweb.services.query.answer_json import AnswerJson, as_json
 from search.errors import InputError
 from search.fusion import Fusion
 from search.methods import DEFAULT_METHOD, METHODS

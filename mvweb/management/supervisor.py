@@ -15,7 +15,7 @@ from mvweb.services import jobs
 from mvweb.services.catalog import feedback, history, lifecycle
 from mvweb.services.imports import uploads
 from mvweb.services.storage import garbage
-from search.convnet.checkpoint import cache_folder
+from search.encoders.checkpoint import cache_folder
 
 # Only one takes training, so that an import never waits behind it.
 WORKER_QUEUES = (("cpu",), ("gpu", "cpu"))

@@ -15,6 +15,7 @@ from mvweb.models import Job
 from mvweb.services import jobs
 from search.corpus import Progress
 from search.methods import DEFAULT_METHOD
+from worker import runner
 
 POLL_SECONDS = 0.2
 WORKER_WAIT_SECONDS = 3
@@ -62,7 +63,7 @@ def run_job(job: Job) -> Job:
                 jobs.send(job)
                 watcher.join(WORKER_WAIT_SECONDS)
             while watcher.is_alive():
-                _run_here(job)  # Does nothing while a live worker has the job.
+                runner.run(job.pk)  # Does nothing while a live worker has the job.
                 watcher.join(1)
         except KeyboardInterrupt:
             jobs.cancel(job)
@@ -85,13 +86,6 @@ def run_index_update(job: Job) -> None:
         raise CommandError(f"Interrupted. {state}", returncode=130) from None
     except CommandError as error:
         raise CommandError(f"{str(error).rstrip('.')}. {state}") from error
-
-
-def _run_here(job: Job) -> None:
-    from mvweb.celery import app
-
-    app.loader.import_module("worker.tasks")
-    app.tasks["worker.run_job"].run(job.pk)
 
 
 def _watch(job_id: int, bar: Bar) -> None:

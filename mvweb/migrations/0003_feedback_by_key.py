@@ -6,4 +6,7 @@ class Migration(migrations.Migration):
 
     dependencies = [("mvweb", "0002_history")]
 
-    operations = [migrations.RemoveField(model_name="feedback", name="product")]
+    operations = [
+        migrations.RemoveField(model_name="feedback", name="product"),
+        migrations.RemoveField(model_name="catalog", name="revision"),
+    ]

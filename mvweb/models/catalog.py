@@ -13,9 +13,7 @@ class Catalog(models.Model):
     name = models.CharField(max_length=100)
     # Names its index files and Milvus collections, so that installations can share a server.
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
-    # Grows whenever views are removed, so that a process knows when to check its loaded index.
-    revision = models.PositiveBigIntegerField(default=0)
-    # Grows whenever anything in it changes.
+    # Grows whenever anything in it changes, so that a process knows when to open its index again.
     edits = models.PositiveBigIntegerField(default=0)
     # Kept here so that pages need not count a large catalogue.
     product_count = models.PositiveIntegerField(default=0)

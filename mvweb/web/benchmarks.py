@@ -12,6 +12,7 @@ from mvweb.services import jobs
 from mvweb.services.catalog import catalogs
 from mvweb.services.experiments import evaluating, query_lists
 from mvweb.services.indexes import presets
+from mvweb.web.forms import EvaluationForm, QuerySetForm
 from mvweb.web.packing import Packer, packing_uploads
 from mvweb.web.shortcuts import action, page_of, showing_mistakes
 from search.errors import InputError
@@ -33,19 +34,20 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 def start(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        form = request.POST
         with showing_mistakes(request):
-            catalog_id, _, list_id = form.get("data", "").partition(":")
-            if not f"{catalog_id}{list_id}{form.get('seed', '0')}".isdecimal() or not catalog_id:
-                raise InputError("Choose a catalogue, and a seed that is a whole number")
-            catalog = get_object_or_404(Catalog, pk=catalog_id)
+            form = EvaluationForm.read(request.POST)
+            catalog_id, _, list_id = form["data"].partition(":")
+            catalog = Catalog.objects.filter(pk=catalog_id).first()
+            query_list = QueryList.objects.filter(catalog=catalog, pk=list_id or 0).first()
+            if catalog is None or (list_id and query_list is None):
+                raise InputError("That catalogue or query set has been deleted. Choose another.")
             job = evaluating.create_job(
                 catalog,
-                get_object_or_404(catalog.query_lists, pk=list_id) if list_id else None,
-                form.getlist("method"),
-                relevance=form.get("relevance", "product"),
-                settings={"verify": False} if "unverified" in form else {},
-                seed=int(form.get("seed") or 0),
+                query_list,
+                form["method"],
+                relevance=form["relevance"],
+                settings={"verify": False} if form["unverified"] else {},
+                seed=form["seed"] or 0,
             )
             return redirect(jobs.send(job))
     context = {
@@ -61,8 +63,9 @@ def upload_queries(request: HttpRequest, packer: Packer) -> HttpResponse:
         context = {"catalogs": Catalog.objects.all(), "max_mb": settings.MVWEB.max_upload_mb}
         return render(request, "benchmarks/upload.html", context)
     try:
-        catalog, name = catalogs.find(request.POST.get("catalog", "")), request.POST.get("name", "")
-        if not name.strip() or catalog.query_lists.filter(name=name).exists():
+        form = QuerySetForm.read(request.POST)
+        catalog, name = catalogs.find(form["catalog"]), form["name"]
+        if catalog.query_lists.filter(name=name).exists():
             raise InputError("Give the query set a name that this catalogue does not have yet")
         label, archive = packer.archive()
         query_lists.save(catalog, name, find_queries(Archive(archive, label)))

@@ -1,19 +1,22 @@
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs, facets, lifecycle
-from mvweb.services.indexes import indexing, presets, serving, tuning
+from mvweb.services.indexes import indexing, open_indexes, presets, quality
+from mvweb.web.forms import DeletionForm
 from mvweb.web.shortcuts import action, page_of, showing_mistakes
 from search.methods import DEFAULT_METHOD
 
 
 def overview(request: HttpRequest) -> HttpResponse:
     context = {
-        "catalogs": [(one, serving.unsearchable_pictures(one)) for one in Catalog.objects.all()],
+        "catalogs": [
+            (one, open_indexes.unsearchable_pictures(one)) for one in Catalog.objects.all()
+        ],
         "deleted": lifecycle.deleted(),
     }
     return render(request, "catalogs/overview.html", context)
@@ -32,8 +35,8 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
             (method, indexes.get(method))
             for method in dict.fromkeys([*presets.available(catalog), *indexes])
         ],
-        "tuning": DEFAULT_METHOD in indexes and tuning.report(indexes[DEFAULT_METHOD]),
-        "unsearchable": serving.unsearchable_pictures(catalog),
+        "quality": DEFAULT_METHOD in indexes and quality.report(indexes[DEFAULT_METHOD]),
+        "unsearchable": open_indexes.unsearchable_pictures(catalog),
         "holdings": lifecycle.holdings(catalog),
         "active_jobs": catalog.jobs.filter(state__in=ACTIVE),
     }
@@ -52,7 +55,10 @@ def build_index(request: HttpRequest, name: str) -> HttpResponse:
 
 @action("That catalogue has already been deleted.", "catalogs")
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    lifecycle.delete(get_object_or_404(Catalog, name=name))
+    catalog = get_object_or_404(Catalog, name=name)
+    if DeletionForm.read(request.POST)["shown"] not in {None, catalog.pk}:
+        raise Http404  # Its name has since gone to another one.
+    lifecycle.delete(catalog)
     messages.success(request, f"Deleted the catalogue {name}. You can restore it below.")
     return redirect("catalogs")
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from mvweb.services.query.arranging import Result
+from mvweb.services.query.result_rows import Result
 from search.arrays import Array
 from search.images import Photo, shrink, to_jpeg
 
@@ -28,7 +28,7 @@ def evidence_figures(results: Sequence[Result], photos: Sequence[Photo]) -> dict
     """Each photo is inlined once, because most query photos are not stored."""
     figures, results = [], results[:MAX_FIGURES]
     for result in results:
-        if (evidence := result.hit.evidence) is None:
+        if (evidence := result.hit.matches) is None:
             continue
         left, right = (round(HEIGHT * one) for one in (evidence.photo_aspect, evidence.view_aspect))
         starts = evidence.photo_points * [left, HEIGHT]
@@ -50,7 +50,7 @@ def evidence_figures(results: Sequence[Result], photos: Sequence[Photo]) -> dict
                 ),
             }
         )
-    shown = {result.hit.evidence.photo for result in results if result.hit.evidence}
+    shown = {result.hit.matches.photo for result in results if result.hit.matches}
     return {
         "figures": figures,
         "inlined": [(at, data_uri(shrink(photos[at], 640))) for at in shown],

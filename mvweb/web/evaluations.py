@@ -10,20 +10,20 @@ from django.shortcuts import get_object_or_404, redirect, render
 from evaluation.runs import headline
 from mvweb.models import Evaluation, StoredRun
 from mvweb.services.catalog import catalogs
-from mvweb.services.experiments import results
+from mvweb.services.experiments import dashboard
 from mvweb.web.shortcuts import action, showing_mistakes
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     evaluation = get_object_or_404(Evaluation, pk=pk)
-    context = results.dashboard(evaluation) | {"exports": results.EXPORTS, "linked": True}
+    context = dashboard.dashboard(evaluation) | {"exports": dashboard.EXPORTS, "linked": True}
     return render(request, "benchmarks/evaluation.html", context)
 
 
 def export(request: HttpRequest, pk: int, name: str) -> FileResponse:
-    if name not in results.EXPORTS:
+    if name not in dashboard.EXPORTS:
         raise Http404
-    content = io.BytesIO(results.EXPORTS[name](get_object_or_404(Evaluation, pk=pk)))
+    content = io.BytesIO(dashboard.EXPORTS[name](get_object_or_404(Evaluation, pk=pk)))
     return FileResponse(content, as_attachment=True, filename=f"evaluation-{pk}-{name}")
 
 
@@ -35,7 +35,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 def failures(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(StoredRun, pk=pk)
-    outcomes, queries = results.run_of(row).outcomes, results.queries_of(row.evaluation)
+    outcomes, queries = dashboard.run_of(row).outcomes, dashboard.queries_of(row.evaluation)
     wrong = [at for at, rank in enumerate(outcomes.rank) if rank > 1]
     page = Paginator(wrong, 24).get_page(request.GET.get("page"))
     pairs = {at: (queries[at].product, outcomes.returned[at][0]) for at in page}
@@ -59,7 +59,7 @@ def query(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     evaluation = get_object_or_404(Evaluation, pk=pk)
     if number >= len(evaluation.queries):
         raise Http404
-    asked, runs = results.queries_of(evaluation)[number], headline(results.runs_of(evaluation))
+    asked, runs = dashboard.queries_of(evaluation)[number], headline(dashboard.runs_of(evaluation))
     keys = [key for run in runs for key in run.outcomes.returned[number]]
     products = catalogs.covers(evaluation.catalog, keys)
     rows = [
@@ -78,9 +78,9 @@ def compare(request: HttpRequest) -> HttpResponse:
     context["sides"] = list(zip("ab", picked, strict=True))
     if all(one.isdecimal() for one in picked):
         left, right = (get_object_or_404(runs, pk=one) for one in picked)
-        context["runs"] = ours, theirs = results.run_of(left), results.run_of(right)
+        context["runs"] = ours, theirs = dashboard.run_of(left), dashboard.run_of(right)
         with showing_mistakes(request):
-            context["differences"] = results.differences(left, right)
+            context["differences"] = dashboard.differences(left, right)
             ranks = zip(
                 left.evaluation.queries, ours.outcomes.rank, theirs.outcomes.rank, strict=True
             )

@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from mvweb.models import Catalog, Feedback
 from mvweb.services.catalog import catalogs, feedback
+from mvweb.web.forms import FeedbackForm
 from mvweb.web.shortcuts import action, page_of, showing_mistakes
 
 
@@ -27,12 +28,9 @@ def queue(request: HttpRequest, name: str) -> HttpResponse:
 
 @action("That search has already been dealt with.", "catalogs")
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
-    row, choice = (
-        get_object_or_404(Feedback, pk=pk, catalog__deleted=None),
-        request.POST.get("choice"),
-    )
-    catalog = row.catalog
-    key = request.POST.get("other", "").strip() or request.POST.get("product", "")
+    row = get_object_or_404(Feedback, pk=pk, catalog__deleted=None)
+    form = FeedbackForm.read(request.POST)
+    catalog, choice, key = row.catalog, form["choice"], form["other"] or form["product"]
     with showing_mistakes(request):
         if choice == "discard":
             feedback.discard(Feedback.objects.filter(pk=pk))

@@ -10,6 +10,7 @@ from mvweb.models.history import KEPT_FOR
 from mvweb.services.catalog import history
 from mvweb.services.catalog.differences import Totals
 from mvweb.services.storage import pictures
+from mvweb.web.forms import EmptyHistoryForm
 from mvweb.web.shortcuts import action, page_of
 
 
@@ -56,8 +57,9 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
 @action("That catalogue has been deleted.", "catalogs")
 def empty(request: HttpRequest, name: str) -> HttpResponse:
     """Only as far as the page showed, since the editor has not seen what came later."""
-    catalog, newest = get_object_or_404(Catalog, name=name), request.POST.get("newest", "")
-    seen = catalog.changes.filter(pk__lte=newest) if newest.isdecimal() else catalog.changes.all()
+    catalog = get_object_or_404(Catalog, name=name)
+    newest = EmptyHistoryForm.read(request.POST)["newest"]
+    seen = catalog.changes.filter(pk__lte=newest) if newest else catalog.changes.all()
     if history.forget(catalog, seen):
         messages.success(request, "The history is emptied, and what it kept is deleted.")
     else:

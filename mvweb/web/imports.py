@@ -5,8 +5,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from mvweb.models import Catalog, Job
 from mvweb.services import jobs
-from mvweb.services.catalog import catalogs
 from mvweb.services.imports import uploads
+from mvweb.web.forms import ImportForm, PreviewForm
 from mvweb.web.packing import Packer, packing_uploads
 from mvweb.web.shortcuts import action
 from search.errors import InputError
@@ -19,10 +19,10 @@ def page(request: HttpRequest, packer: Packer) -> HttpResponse:
         context = {"catalogs": Catalog.objects.all(), "max_mb": settings.MVWEB.max_upload_mb}
         return render(request, "catalogs/import.html", context)
     try:
-        name = catalogs.checked_name(request.POST.get("catalog", ""))
+        form = ImportForm.read(request.POST)
         label, archive = packer.archive()
         Archive(archive, label)  # A broken zip is refused at once.
-        job = uploads.create_preview(name, archive, label, "sync" in request.POST)
+        job = uploads.create_preview(form["catalog"], archive, label, form["sync"])
     except InputError as error:
         return JsonResponse({"error": str(error)}, status=error.http_status)
     return JsonResponse({"next": jobs.send(job).get_absolute_url()})
@@ -31,7 +31,8 @@ def page(request: HttpRequest, packer: Packer) -> HttpResponse:
 @action("That preview has already been discarded.", "import")
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
     """What to do after a preview."""
-    job, choice = get_object_or_404(Job, pk=pk), request.POST.get("choice", "")
+    job, form = get_object_or_404(Job, pk=pk), PreviewForm.read(request.POST)
+    choice = form["choice"]
     if choice == "discard":
         if uploads.discard_preview(job):
             messages.success(request, "Discarded the preview. Nothing was imported.")
@@ -39,12 +40,11 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
         is_done = False
     elif job.kind != "preview":
         is_done = False
-    elif choice in {"suffix", "file"}:
+    elif choice:
         is_done = uploads.regroup(job, choice)
     else:
         # A page that was left open may show an earlier preview than the job has now.
-        is_current = job.ended and request.POST.get("seen") in {None, job.ended.isoformat()}
-        is_done = bool(is_current) and uploads.accept(job)
+        is_done = form["seen"] in {None, job.ended} and uploads.accept(job)
     if not is_done:
         is_preview = get_object_or_404(Job, pk=pk).kind == "preview"
         stale = "The preview has changed. Look at it again."

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from evaluation.curves import training_curves
 from mvweb.models import Change, Job, TrainedModel
 from mvweb.services import jobs
-from mvweb.services.experiments import results
+from mvweb.services.experiments import dashboard
 from mvweb.services.imports import uploads
 from mvweb.web.shortcuts import action, page_of
 
@@ -20,7 +20,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job.objects.select_related("catalog"), pk=pk)
     model, charts = TrainedModel.objects.filter(job=job).first(), []
     if model and model.history:
-        charts = results.as_json(training_curves(model.kind, model.history, model.baseline))
+        charts = dashboard.as_json(training_curves(model.kind, model.history, model.baseline))
     # Removed products come first, then those that lose something, and new ones last.
     shown = sorted(
         uploads.shown_differences(job),

@@ -7,6 +7,7 @@ from mvweb.services.catalog import catalogs, edits
 from mvweb.services.catalog.contents import NO_DETAILS, Details
 from mvweb.services.storage.pictures import STORE
 from mvweb.web import drawing
+from mvweb.web.forms import ProductForm
 from mvweb.web.middleware import for_every_role
 from mvweb.web.shortcuts import action, showing_mistakes
 
@@ -35,14 +36,16 @@ def view(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def add(request: HttpRequest, name: str) -> HttpResponse:
-    catalog, existing = get_object_or_404(Catalog, name=name), None
+    catalog, existing = Catalog.objects.filter(name=name).first(), None
+    if catalog is None:
+        messages.info(request, "That catalogue has been deleted.")
+        return redirect("catalogs")
     if request.method == "POST":
-        key, title, category = (
-            request.POST.get(field, "").strip() for field in ("key", "name", "category")
-        )
         with showing_mistakes(request):
+            form = ProductForm.read(request.POST)
+            key, details = form["key"], Details(form["name"], form["category"], {})
             try:
-                _add_pictures(request, catalog, key, Details(title, category, {}), is_new=True)
+                _add_pictures(request, catalog, key, details, is_new=True)
                 return redirect(catalogs.find_product(catalog, key))
             except edits.ProductExistsError:
                 existing = catalogs.find_product(catalog, key)

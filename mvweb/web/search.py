@@ -1,5 +1,5 @@
 from functools import partial
-from itertools import groupby
+from typing import Any
 from urllib.parse import quote, unquote
 
 from django.conf import settings
@@ -11,14 +11,14 @@ from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
 from mvweb.services.catalog import catalogs, facets, feedback
 from mvweb.services.experiments import query_lists
-from mvweb.services.indexes import serving
+from mvweb.services.indexes import open_indexes
 from mvweb.services.query import searching
 from mvweb.web.drawing import evidence_figures
+from mvweb.web.forms import ConfirmationForm, SearchForm
 from mvweb.web.middleware import for_every_role
 from search.errors import InputError
 from search.fusion import Fusion
 from search.images import Photo
-from search.methods import DEFAULT_METHOD
 
 SUGGESTIONS = 4
 
@@ -39,8 +39,8 @@ def page(request: HttpRequest) -> HttpResponse:
     context = {
         "catalogs": known.values(),
         "catalog": catalog,
-        "methods": list(catalog.indexes.filter(view_count__gt=0).values_list("method", flat=True)),
-        "unsearchable": serving.unsearchable_pictures(catalog),
+        "methods": list(open_indexes.usable(catalog).values_list("method", flat=True)),
+        "unsearchable": open_indexes.unsearchable_pictures(catalog),
         "busy": catalog.jobs.filter(state__in=ACTIVE).first(),
         "fusions": list(Fusion),
         "categories": offered.pop("category", []),
@@ -60,11 +60,12 @@ def page(request: HttpRequest) -> HttpResponse:
 def confirm(request: HttpRequest) -> HttpResponse:
     """The page sends the photos again, since those of a match are not kept."""
     try:
+        form = ConfirmationForm.read(request.POST)
+        catalog = catalogs.find(form["catalog"])
+        product = catalogs.find_product(catalog, form["product"])
         with searching.turn():
-            catalog, visit, photos = _query(request)
-            copies = feedback.copies_to_keep(photos)
-        product = catalogs.find_product(catalog, request.POST.get("product", ""))
-        row, corrected = feedback.confirm(catalog, visit, copies, product.key)
+            copies = feedback.copies_to_keep(_photos(request, form))
+        row, corrected = feedback.confirm(catalog, form["visit"], copies, product.key)
     except InputError as error:
         return _refusal(request, error)
     return render(
@@ -72,46 +73,40 @@ def confirm(request: HttpRequest) -> HttpResponse:
     )
 
 
-def _query(request: HttpRequest) -> tuple[Catalog, str, list[Photo]]:
-    form = request.POST
-    photos, _ = searching.read_uploads(request.FILES.getlist("photos"), form.getlist("crop"))
-    return catalogs.find(form.get("catalog", "")), form.get("visit", ""), photos
+def _photos(request: HttpRequest, form: dict[str, Any]) -> list[Photo]:
+    return searching.read_uploads(request.FILES.getlist("photos"), form["crop"])[0]
 
 
 def _results(request: HttpRequest) -> HttpResponse:
     """The part of the page that a search replaces."""
-    form = request.POST
-    asked = [(key, form.get(key, "")) for key in ("words", "category")]
-    asked.append((form.get("attribute", ""), form.get("value", "")))
-    where = [(key, value) for key, value in asked if key and value.strip()]
-    method = form.get("method") or DEFAULT_METHOD
+    form = SearchForm.read(request.POST)
+    catalog, visit = catalogs.find(form["catalog"]), form["visit"]
     with searching.turn():
-        catalog, visit, photos = _query(request)
-        answer = searching.search(
-            catalog, photos, method, form.get("fusion"), where=where, all_twins=True
+        photos = _photos(request, form)
+        found = searching.search(
+            catalog, photos, form["method"], form["fusion"], where=SearchForm.where(form)
         )
-        by_picture = groupby(answer.results, lambda result: result.twin_group or result.product.pk)
-        groups = [list(group) for _, group in by_picture]
+        verdict, groups = found.answer.verdict, found.groups
         figures = evidence_figures([group[0] for group in groups], photos)
-        copies = feedback.copies_to_keep(photos) if answer.verdict == "none" else []
+        copies = feedback.copies_to_keep(photos) if verdict == "none" else []
 
     if copies:
-        nearest = [result.product.key for result in answer.results[:SUGGESTIONS]]
+        nearest = [result.product.key for result in found.results[:SUGGESTIONS]]
         feedback.without_waiting(
             partial(feedback.record_unresolved, catalog, visit, copies, nearest)
         )
-    elif answer.verdict and visit:
+    elif verdict and visit:
         feedback.without_waiting(partial(feedback.forget_unresolved, catalog, visit))
 
-    featured = 0 if answer.verdict == "none" else 1
+    hits, featured = found.answer.hits, 0 if verdict == "none" else 1
     context = figures | {
-        "answer": answer,
+        "found": found,
+        "answer": found.answer,
         "photos": photos,
-        "verdict": answer.verdict,
+        "verdict": verdict,
         "first": groups[:featured],
         "others": groups[featured:],
-        "is_code_contradicted": any(result.code for result in answer.results)
-        and not answer.results[0].code,
+        "is_code_contradicted": any(hit.code for hit in hits) and not hits[0].code,
     }
     return render(request, "search/results.html", context)
 

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from mvweb.models import ApiToken
 from mvweb.services.access import tokens
+from mvweb.web.forms import TokenForm
 from mvweb.web.shortcuts import showing_mistakes
 
 # A double click sends the form twice, and the browser shows only the second answer.
@@ -28,13 +29,13 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 def _create_once(request: HttpRequest) -> str:
-    form = request.POST
-    submission = form.get("form_id", ""), form.get("name", "")
+    form = TokenForm.read(request.POST)
+    submission = form["form_id"], form["name"]
     with _creating:
         token = _just_created.get(submission)
         if not (token and tokens.find(token)):
-            token = tokens.create(form.get("name", ""), form.get("role") == "editor")
-            if form.get("form_id"):
+            token = tokens.create(form["name"], form["role"] == "editor")
+            if form["form_id"]:
                 _just_created[submission] = token
         return token
 

@@ -1,36 +1,43 @@
-import tempfile
+"""The default method: SigLIP 2 features in a space that is fitted to the catalogue."""
+
 from collections.abc import Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from search.arrays import Array, Arrays
-from search.auto import names, patches, samples
-from search.auto.index import AutoIndex
-from search.auto.space import Space, fit_space
-from search.auto.validation import validate
-from search.convnet.checkpoint import VisionConfig
-from search.corpus import Corpus, View
-from search.dense import Embedding
+from search.arrays import Array
+from search.auto.records import AutoModel, AutoViews
+from search.auto.scorer import AutoScorer
+from search.auto.space import joined
+from search.auto.verdict import AutoJudge
+from search.corpus import Corpus
+from search.dense import VectorMethod
+from search.encoders.checkpoint import find_checkpoint
+from search.encoders.encoder import TransformerEncoder, encoder_for
 from search.errors import InputError
+from search.evidence import names
+from search.evidence.close_up import CloseUp
+from search.evidence.patches import Patches
 from search.fusion import Fusion
-from search.index import Index
-from search.layout import Layout
 from search.parallel import batched
-from search.whitening import principal_axes
+from search.pipeline.layout import Layout
+from search.pipeline.method import REFIT_SHARE, Stages
+from search.pipeline.rivals import Evidence
 
 if TYPE_CHECKING:
-    from search.convnet.text import TextEncoder
+    from search.encoders.text import TextEncoder
 
-STORE_WIDTH, STORE_SAMPLE = 256, 1000
+BATCH = 128
+NAME_WEIGHT = 4.0
 
 
-class Auto(Embedding):
-    """`fusion`, `patch_weight` and `name_weight` are chosen by validation unless they are set."""
+class Auto(VectorMethod[AutoModel, AutoViews]):
+    """Unless `fusion` and `patch_weight` are set, they follow from the kind of catalogue."""
 
-    query_time: ClassVar[frozenset[str]] = Embedding.query_time | {
+    fitted_record = AutoModel
+    content_record = AutoViews
+    query_time: ClassVar[frozenset[str]] = VectorMethod.query_time | {
         *("patch_weight", "name_weight", "close_up_lead", "false_match_rate")
     }
 
@@ -43,65 +50,81 @@ class Auto(Embedding):
     real_weight: float = Field(default=1.0, ge=0)
     inner_weight: float = Field(default=0.6, ge=0)
 
+    def extractor(self) -> TransformerEncoder:
+        encoder = encoder_for(find_checkpoint(self.checkpoint))
+        if not isinstance(encoder, TransformerEncoder):
+            raise InputError("`auto` needs a transformer as its encoder, and this is a VGG")
+        return encoder
+
+    @property
+    def reads_names(self) -> bool:
+        return self.text_encoder() is not None
+
     def text_encoder(self) -> "TextEncoder | None":
-        from search.convnet.text import text_encoder_for  # A search does without its imports.
+        from search.encoders.text import text_encoder_for  # A search does without its imports.
 
         return text_encoder_for(self.checkpoint)
 
-    def preload(self, corpus: Corpus) -> None:
-        self._names(corpus, corpus.views)
+    def fit(self, corpus: Corpus) -> AutoModel:
+        from search.auto.fitting.model import fit_model  # A search does without these, too.
 
-    def fit(self, corpus: Corpus) -> Arrays:
-        encoder = self.extractor()
-        if not isinstance(encoder.checkpoint.config, VisionConfig):
-            raise InputError("`auto` needs a transformer as its encoder, and this is a VGG")
-        sample = samples.draw(corpus, encoder, self.synthetic_views)
-        named = self._names(corpus, sample.views)
-        corpus.progress.stage("Tuning and calibrating")
-        weights = np.array([1, self.inner_weight])
-        fit = partial(fit_space, sample, weights, self.real_weight)
-        space, fitted = fit(sample.real.products), patches.fit_patches(samples.token_sample(sample))
+        return fit_model(self, corpus)
 
-        spread_over = sample.real.vectors[:: 1 + len(sample.views) // STORE_SAMPLE]
-        _, axes = principal_axes(
-            space(np.vstack([spread_over, sample.strangers.vectors])), STORE_WIDTH
-        )
-        return fitted | space.arrays() | validate(sample, named, fit, fitted) | {"store_axes": axes}
-
-    def vector(self, fitted: Arrays, features: Arrays) -> Array:
-        return Space.from_arrays(fitted)(samples.joined(features))
-
-    def describe(self, fitted: Arrays, corpus: Corpus) -> Arrays:
-        space, segment, done = Space.from_arrays(fitted), dict[str, Array](), 0
-        if (named := self._names(corpus, corpus.views)) is not None:
-            segment = {"names": named, "name_tags": names.tags(view.name for view in corpus.views)}
+    def describe(self, fitted: AutoModel, corpus: Corpus) -> AutoViews:
+        name_vectors = self._embed_names(corpus)
         corpus.progress.stage("Indexing", len(corpus.views))
-        for pictures in batched([view.picture for view in corpus.views], 128):
+        vectors, is_studio, embeddings = [], [], []
+        for pictures in batched([view.picture for view in corpus.views], BATCH):
             features = list(corpus.store.features(self.extractor(), pictures))
-            tokens = [patches.whitened(fitted, one["tokens"]) for one in features]
-            part = {
-                "vectors": space(np.stack(list(map(samples.joined, features)))).astype(np.float16),
-                "patches": patches.as_bytes(np.stack(tokens)),
-            }
-            part["is_studio"] = np.concatenate([one["is_studio"] for one in features])
-            if named is not None:
-                part["embeddings"] = np.array([one["embedding"] for one in features], np.float16)
-            for name, rows in part.items():
-                if name not in segment:
-                    with tempfile.TemporaryFile() as file:  # 100,000 views take 2.8 GB.
-                        shape = (len(corpus.views), *rows.shape[1:])
-                        segment[name] = np.memmap(file, rows.dtype, "w+", shape=shape)
-                segment[name][done : done + len(rows)] = rows
-            done += len(pictures)
+            vectors.append(fitted.space(joined(features)).astype(np.float16))
+            is_studio += [picture.is_studio for picture in features]
+            embeddings += [picture.embedding.astype(np.float16) for picture in features]
             corpus.progress.advance(len(pictures))
-        return segment
+        return AutoViews(
+            vectors=np.concatenate(vectors),
+            is_studio=np.array(is_studio),
+            embeddings=None if name_vectors is None else np.array(embeddings),
+            names=name_vectors,
+        )
 
-    def open(self, fitted: Arrays, segments: Sequence[Arrays], layout: Layout) -> Index[Any, Any]:
-        return AutoIndex(self, fitted, segments, layout)
+    def open(self, fitted: AutoModel, contents: Sequence[AutoViews], layout: Layout) -> Stages:
+        scorer = AutoScorer(
+            self.extractor(), fitted, contents, layout, self.shortlist, self.renormalise
+        )
+        judge = AutoJudge(scorer, fitted.calibration, self.false_match_rate)
+        fusion = self.fusion or fitted.recipe.fusion
+        return Stages(scorer, fusion, self.evidence(fitted, contents), judge)
 
-    def _names(self, corpus: Corpus, views: Sequence[View]) -> Array | None:
-        encoder = self.text_encoder() if any(any(view.name) for view in views) else None
-        return names.embedded(encoder, corpus, views) if encoder else None
+    def evidence(self, fitted: AutoModel, contents: Sequence[AutoViews]) -> list[Evidence]:
+        """The kinds of evidence, the cheapest first."""
+        encoder = self.extractor()
+        patch_weight = (
+            fitted.recipe.patch_weight if self.patch_weight is None else self.patch_weight
+        )
+        embeddings = [content.embeddings for content in contents if content.embeddings is not None]
+        name_vectors = [content.names for content in contents if content.names is not None]
+        name_weight = NAME_WEIGHT if self.name_weight is None else self.name_weight
+        cheap = [
+            Patches(encoder, fitted.patch_space, patch_weight),
+            names.Names(encoder, embeddings, name_vectors, name_weight if name_vectors else 0),
+        ]
+        return [*cheap, CloseUp(cheap, self.close_up_lead)]
+
+    def preload(self, corpus: Corpus) -> None:
+        self._embed_names(corpus)
+
+    def _embed_names(self, corpus: Corpus) -> Array | None:
+        """A vector for each view's name, if the views have names and the encoder can read them."""
+        encoder = self.text_encoder() if any(any(view.name) for view in corpus.views) else None
+        return names.embedded(encoder, corpus) if encoder else None
+
+    def needs_refit(self, contents: Sequence[AutoViews], added: Corpus) -> bool:
+        """Phone photos that the space was not fitted on attract the queries for other products."""
+        if (contents[0].names is not None) != self.reads_names:
+            return True
+        fitted_on, *appended = ((~content.is_studio).sum() for content in contents)
+        new = sum(not picture.is_studio for picture in added.features(self.extractor()))
+        return new > 0 and new + sum(appended) >= REFIT_SHARE * fitted_on
 
 
 AUTO = Auto()

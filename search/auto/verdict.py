@@ -1,23 +1,27 @@
 """`match`, `uncertain` or `none`, from how products that are absent would score."""
 
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 
 from search.arrays import Array, unit
-from search.index import Verdict
+from search.pipeline.answer import Verdict
+from search.pipeline.method import Judge, Judgement
+from search.pipeline.query import Query
+from search.pipeline.rivals import Rivals
+from search.pipeline.vectors import VectorScorer
+from search.records import Record
 
-# No catalogue's validation is trusted below these cosines. Unrelated things score near zero, and
+# No catalogue's trials are trusted below these cosines. Unrelated things score near zero, and
 # a small catalogue has too few look-alikes to show how high a stranger can score.
-MATCH_FLOOR, UNCERTAIN_FLOOR = 0.3, 0.2
+MATCH_FLOOR = 0.3
+UNCERTAIN_FLOOR = 0.2
 MIN_LEAD = 0.01
 MISSED_SHARE = 0.02
-CODE_GAP = 0.2
-
-Number = TypeVar("Number", float, Array)
 
 
-class Calibration(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Calibration(Record):
     # Sorted scores of validation queries whose product is left out: a row per number of photos.
     absent: Array
     # Of single photos whose product is present.
@@ -40,20 +44,23 @@ class Calibration(NamedTuple):
         return verdict, min(confidence, max(score, 0) / MATCH_FLOOR * (1 - false_match_rate))
 
 
-def contradicts_code(score: float, score_of_coded: float) -> bool:
-    """Whether the photos clearly show another product than the one that a code in them names.
+@dataclass(frozen=True)
+class AutoJudge(Judge):
+    scorer: VectorScorer
+    calibration: Calibration | None
+    false_match_rate: float
 
-    Look-alikes score within `CODE_GAP` of each other, and between those the code decides.
-    """
-    return score >= MATCH_FLOOR and score - score_of_coded > CODE_GAP
+    def judge(self, query: Query, rivals: Rivals) -> Judgement:
+        winner = rivals.slots[[rivals.scores.argmax()]]
+        score = score_of(self.scorer.embed(query), self.scorer.views_of(winner).vectors)
+        if self.calibration is None:
+            return Judgement("uncertain", 0, score)
+        return Judgement(
+            *self.calibration.judge(score, rivals.lead, len(query), self.false_match_rate), score
+        )
 
 
 def score_of(photos: Array, views: Array) -> float:
     """The cosine of the means suits views that are alike, and the nearest view's suits others."""
     of_means = unit(photos.mean(axis=0)) @ unit(views.mean(axis=0))
     return float(max(of_means, (photos @ views.T).max(axis=1).mean()))
-
-
-def with_less_noise(score: Number, share: Number) -> Number:
-    """The cosine of two noisy means of one thing, had they this share of their noise's variance."""
-    return score / (score**2 + share * (1 - score**2)) ** 0.5

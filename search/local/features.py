@@ -1,9 +1,4 @@
-"""A picture's local features.
-
-They are the arrays `size` (width and height at the working size), `frames` and `detectors` (a row
-per original keypoint), and `descriptors` and `owners` (the pool: first the originals' descriptors,
-then their variants, each with its keypoint's row).
-"""
+"""A picture's local features."""
 
 import hashlib
 from collections.abc import Sequence
@@ -12,18 +7,37 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from search.arrays import Array, Arrays
+from search.arrays import Array
 from search.images import Photo, shrink
 from search.local.augmentation import Transform, compatible, transformed_keypoints
 from search.local.keypoints import DETECTORS, Keypoints, root_sift
 from search.parallel import on_all_cores
+from search.records import Record
 from search.timing import timed
 
 FEATURES_VERSION = 1
 
 
+@dataclass(frozen=True, eq=False)
+class LocalFeatures(Record):
+    # The width and height at which the keypoints were found.
+    size: Array
+    # These have a row for each original keypoint.
+    frames: Array
+    detectors: Array
+    # The pool: first the originals' descriptors, then their variants, each with its keypoint's row.
+    descriptors: Array
+    owners: Array
+
+    @property
+    def original_descriptors(self) -> Array:
+        return self.descriptors[: len(self.frames)]
+
+
 @dataclass(frozen=True)
 class LocalExtractor:
+    record = LocalFeatures
+
     detectors: tuple[str, ...]
     min_side: int
     max_side: int
@@ -36,7 +50,7 @@ class LocalExtractor:
     def key(self) -> str:
         return f"local{FEATURES_VERSION}-{hashlib.sha256(repr(self).encode()).hexdigest()[:16]}"
 
-    def extract(self, photos: Sequence[Photo]) -> list[Arrays]:
+    def extract(self, photos: Sequence[Photo]) -> list[LocalFeatures]:
         greys = on_all_cores(
             lambda photo: np.asarray(self.working_image(photo).convert("L")), photos
         )
@@ -64,7 +78,7 @@ class LocalExtractor:
         return DETECTORS[step](grey, self.max_keypoints)
 
     @timed("Compatibility")
-    def _pool(self, grey: Array, found: list[Keypoints]) -> Arrays:
+    def _pool(self, grey: Array, found: list[Keypoints]) -> LocalFeatures:
         transformed, detected = found[: len(self.transforms)], found[len(self.transforms) :]
         original = _joined(detected)
         descriptors, owners = original.descriptors, np.arange(len(original.frames))
@@ -74,13 +88,13 @@ class LocalExtractor:
             descriptors = np.concatenate([descriptors, variants.descriptors[found_owners >= 0]])
             owners = np.concatenate([owners, found_owners[found_owners >= 0]])
         sizes = [len(one.frames) for one in detected]
-        return {
-            "size": np.array(grey.shape[::-1], np.float32),
-            "frames": original.frames,
-            "detectors": np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes),
-            "descriptors": root_sift(descriptors),
-            "owners": owners.astype(np.int32),
-        }
+        return LocalFeatures(
+            size=np.array(grey.shape[::-1], np.float32),
+            frames=original.frames,
+            detectors=np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes),
+            descriptors=root_sift(descriptors),
+            owners=owners.astype(np.int32),
+        )
 
 
 def _joined(parts: list[Keypoints]) -> Keypoints:

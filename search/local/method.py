@@ -1,32 +1,36 @@
 """The pipeline's settings, its four presets, and how an index is built."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from search.arrays import Array, Arrays, bounds_of
+from search.arrays import Array, bounds_of
 from search.corpus import Corpus
 from search.fusion import Fusion
-from search.index import Index, Method
-from search.layout import Layout
 from search.local import phrases, vocabulary
 from search.local.augmentation import Transform
-from search.local.features import LocalExtractor
+from search.local.features import LocalExtractor, LocalFeatures
 from search.local.histograms import Similarity
 from search.local.inverted_file import InvertedFileBuilder
+from search.local.records import LocalViews, Vocabulary
+from search.local.scorer import LocalScorer
 from search.local.verification import Verifier
 from search.parallel import batched, on_all_cores
+from search.pipeline.layout import Layout
+from search.pipeline.method import Method, Stages
 from search.settings import Several
 from search.timing import timed
 
 MAX_TRAINING_VIEWS = 3000
 
 
-class LocalMethod(Method):
+class LocalMethod(Method[Vocabulary, LocalViews]):
     """The defaults are AVP, with the paper's values wherever it gives one."""
 
+    fitted_record = Vocabulary
+    content_record = LocalViews
     query_time: ClassVar[frozenset[str]] = Method.query_time | {
         *("augment_query", "verify", "verify_top", "match_ratio", "tolerance", "min_inliers")
     }
@@ -80,32 +84,31 @@ class LocalMethod(Method):
     def query_extractor(self) -> LocalExtractor:
         return self._extractor(self.augment and self.augment_query)
 
-    def fit(self, corpus: Corpus) -> Arrays:
-        fitted = {}
+    def fit(self, corpus: Corpus) -> Vocabulary:
         with timed("Vocabulary"):
-            for detector, sample in enumerate(self._training_samples(corpus)):
-                shape = (self.branching, self.depth, self.min_node)
-                tree = vocabulary.train(sample, *shape, corpus.progress)
-                fitted[f"centres{detector}"], fitted[f"children{detector}"] = tree
-        fitted["idf"] = np.ones(sum(tree.word_count for tree in self._trees(fitted)), np.float32)
-        if self.similarity == "tf-idf":
-            holders = np.zeros(len(fitted["idf"]))
-            for _, keys in self._terms_of_views(fitted, corpus, "Weighting words"):
-                holders[keys] += 1
-            # One view more than there are keeps every weight above zero, also with a single view.
-            fitted["idf"] = np.log((len(corpus.views) + 1) / np.maximum(holders, 1))
-        return fitted
+            trees = tuple(
+                vocabulary.train(sample, self.branching, self.depth, self.min_node, corpus.progress)
+                for sample in self._training_samples(corpus)
+            )
+        unweighted = Vocabulary(trees, np.ones(sum(tree.word_count for tree in trees), np.float32))
+        if self.similarity != "tf-idf":
+            return unweighted
+        holders = np.zeros(len(unweighted.idf))
+        for _, keys in self._terms_of_views(unweighted, corpus, "Weighting words"):
+            holders[keys] += 1
+        # One view more than there are keeps every weight above zero, also with a single view.
+        return Vocabulary(trees, np.log((len(corpus.views) + 1) / np.maximum(holders, 1)))
 
-    def describe(self, fitted: Arrays, corpus: Corpus) -> Arrays:
-        word_count = len(fitted["idf"])
+    def describe(self, fitted: Vocabulary, corpus: Corpus) -> LocalViews:
+        word_count = len(fitted.idf)
         builder = InvertedFileBuilder(word_count, self.term_width(fitted), len(corpus.views))
         sizes, frames, descriptors, masses = [], [], [], []
         for view, (features, keys) in enumerate(self._terms_of_views(fitted, corpus, "Indexing")):
             builder.add(view, keys)
-            masses.append(len(keys) if self.phrases else fitted["idf"][keys].sum())
-            sizes.append(features["size"])
-            frames.append(features["frames"])
-            descriptors.append(features["descriptors"][: len(features["frames"])].copy())
+            masses.append(len(keys) if self.phrases else fitted.idf[keys].sum())
+            sizes.append(features.size)
+            frames.append(features.frames)
+            descriptors.append(features.original_descriptors.copy())
 
         products = np.unique([view.product for view in corpus.views], return_inverse=True)[1]
 
@@ -116,38 +119,36 @@ class LocalMethod(Method):
         corpus.progress.stage("Sorting the inverted index")
         with timed("Inverted index"):
             inverted = builder.finish(keep if self.phrases else None)
-        return {
-            "starts": inverted.starts,
-            "postings": inverted.postings,
-            "masses": np.array(masses, float),
-            "sizes": np.stack(sizes),
-            "bounds": bounds_of([len(one) for one in frames]),
-            "frames": np.concatenate(frames),
-            "descriptors": np.concatenate(descriptors),
-        }
+        return LocalViews(
+            starts=inverted.starts,
+            postings=inverted.postings,
+            masses=np.array(masses, float),
+            sizes=np.stack(sizes),
+            bounds=bounds_of([len(one) for one in frames]),
+            frames=np.concatenate(frames),
+            descriptors=np.concatenate(descriptors),
+        )
 
-    def open(self, fitted: Arrays, segments: Sequence[Arrays], layout: Layout) -> Index[Any, Any]:
-        from search.local.index import LocalIndex
+    def open(self, fitted: Vocabulary, contents: Sequence[LocalViews], layout: Layout) -> Stages:
+        return Stages(LocalScorer(self, fitted, contents, layout), self.fusion)
 
-        return LocalIndex(self, fitted, segments, layout)
+    def term_width(self, fitted: Vocabulary) -> int:
+        return len(fitted.idf) if self.phrases else 1
 
-    def term_width(self, fitted: Arrays) -> int:
-        return len(fitted["idf"]) if self.phrases else 1
-
-    def terms(self, fitted: Arrays, features: Arrays) -> Array:
+    def terms(self, fitted: Vocabulary, features: LocalFeatures) -> Array:
         """The key of each occurrence of a word, or of a phrase."""
-        owners, word_count = features["owners"], 0
+        owners, word_count = features.owners, 0
         with timed("Words"):
             words = np.zeros(len(owners), np.int64)
-            for detector, tree in enumerate(self._trees(fitted)):
-                rows = features["detectors"][owners] == detector
-                words[rows] = word_count + vocabulary.quantise(tree, features["descriptors"][rows])
+            for detector, tree in enumerate(fitted.trees):
+                rows = features.detectors[owners] == detector
+                words[rows] = word_count + vocabulary.quantise(tree, features.descriptors[rows])
                 word_count += tree.word_count
             owners, words = phrases.distinct_words(owners, words, word_count)
         if not self.phrases:
             return words
         with timed("Phrases"):
-            return phrases.phrases(features["frames"], owners, words, word_count, self.phrase_reach)
+            return phrases.phrases(features.frames, owners, words, word_count, self.phrase_reach)
 
     def _extractor(self, augment: bool) -> LocalExtractor:
         plain = (self.detectors, self.min_side, self.max_side, self.max_keypoints)
@@ -162,12 +163,6 @@ class LocalMethod(Method):
             *plain, transforms, self.compatible_radius, self.compatible_similarity
         )
 
-    def _trees(self, fitted: Arrays) -> list[vocabulary.Tree]:
-        return [
-            vocabulary.Tree(fitted[f"centres{detector}"], fitted[f"children{detector}"])
-            for detector in range(len(self.detectors))
-        ]
-
     def _training_samples(self, corpus: Corpus) -> list[Array]:
         """For each detector, an equal share of descriptors from each view."""
         random = np.random.default_rng(0)
@@ -177,14 +172,14 @@ class LocalMethod(Method):
         corpus.progress.stage("Sampling descriptors", len(pictures))
         for features in corpus.store.features(self.extractor(), pictures):
             for detector, sample in enumerate(samples):
-                rows = np.flatnonzero(features["detectors"][features["owners"]] == detector)
-                sample.append(features["descriptors"][random.permutation(rows)[:share]])
+                rows = np.flatnonzero(features.detectors[features.owners] == detector)
+                sample.append(features.descriptors[random.permutation(rows)[:share]])
             corpus.progress.advance()
         return [np.concatenate(sample) for sample in samples]
 
     def _terms_of_views(
-        self, fitted: Arrays, corpus: Corpus, stage: str
-    ) -> Iterator[tuple[Arrays, Array]]:
+        self, fitted: Vocabulary, corpus: Corpus, stage: str
+    ) -> Iterator[tuple[LocalFeatures, Array]]:
         corpus.progress.stage(stage, len(corpus.views))
         for pictures in batched([view.picture for view in corpus.views], 32):
             features = list(corpus.store.features(self.extractor(), pictures))

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from search.arrays import Array, unit
-from search.evidence import Evidence
 from search.local.keypoints import ANGLE, SCALE, Keypoints
+from search.pipeline.answer import Matches
 
 MAX_TURN_DEGREES = 35
 MAX_ZOOM_OCTAVES = 0.8
@@ -55,7 +55,7 @@ class Verifier:
         return Fit(homography, target[distinct], source[distinct])
 
 
-def evidence(fit: Fit, photo: int, photo_size: Array, frames: Array, view_size: Array) -> Evidence:
+def as_matches(fit: Fit, photo: int, photo_size: Array, frames: Array, view_size: Array) -> Matches:
     """The outline holds all the view's keypoints, or only the inliers if the fit is local."""
     corners = box(frames[:, :2])
     if not is_plausible(fit.homography, corners):
@@ -63,7 +63,7 @@ def evidence(fit: Fit, photo: int, photo_size: Array, frames: Array, view_size: 
     outline = project(fit.homography, corners) / photo_size
     points = (fit.photo_points / photo_size, fit.view_points / view_size)
     aspects = (float(width / height) for width, height in (photo_size, view_size))
-    return Evidence(photo, *points, outline, *aspects)
+    return Matches(photo, *points, outline, *aspects)
 
 
 def central_weight(points: Array, size: Array) -> float:

@@ -1,6 +1,6 @@
 """A vocabulary tree, by hierarchical k-means. A flat vocabulary is a tree of depth 1."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,12 +8,14 @@ from search.arrays import Array, bounds_of
 from search.corpus import Progress
 from search.fusion import squared_lengths
 from search.parallel import CORES
+from search.records import Record
 
 ITERATIONS = 12
 CHUNK = 256  # Keeps the gathered centres in the CPU's cache.
 
 
-class Tree(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Tree(Record):
     # The centres of each inner node's children, of shape (inner nodes, branching, 128).
     centres: Array
     # For each child, its inner node's number, or `~word` if it is a leaf.

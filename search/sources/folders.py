@@ -56,10 +56,8 @@ def from_folders(files: Files, names: list[str], grouping: Grouping) -> Listing:
         )
         for name, place in places.items()
     ]
-    # A top folder that is named like its zip is surely no category.
-    skipped = int(is_wrapped and tops == {PurePosixPath(files.label).stem})
     product_folders = {
-        entry.product: ProductFolder(paths[name].parts[skipped:-1], is_wrapped and not skipped)
+        entry.product: ProductFolder(paths[name].parts[:-1], is_wrapped)
         for name, entry in zip(places, entries, strict=True)
         if folders[name]
     }

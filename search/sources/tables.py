@@ -6,7 +6,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -88,11 +88,16 @@ def headerless_rows(
 def _rows(
     file: File, columns: list[str], table: Iterator[Record], start: int, header: list[str]
 ) -> list[Row]:
-    return [
-        _row(f"{file.name}, row {at}", columns, record)
-        for at, record in enumerate(table, start)
-        if any(cell.strip() for cell in record.cells) and record.cells != header
-    ]
+    rows = []
+    for number, record in enumerate(table, start):
+        row = _row(f"{file.name}, row {number}", columns, record)
+        if (any(map(str.strip, record.cells)) or row.fault) and record.cells != header:
+            rows.append(row)
+        elif rows and record.is_unterminated:  # The file may be cut off after an empty first cell.
+            rows[-1] = replace(
+                rows[-1], is_unterminated=True, is_short=len(record.cells) > 1 and row.is_short
+            )
+    return rows
 
 
 def _readings(file: File) -> Iterator[Iterator[Record]]:
@@ -123,7 +128,7 @@ def _records(lines: list[str], separator: str) -> Iterator[Record]:
     for cells in reader:
         last = reader.line_num
         has_open_quote = last - first > 1 and not _is_well_quoted(lines[first:last], separator)
-        yield Record(cells, has_open_quote, last >= len(lines) and not is_terminated)
+        yield Record(cells, has_open_quote, first < len(lines) <= last and not is_terminated)
         first = last
 
 

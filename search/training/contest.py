@@ -1,17 +1,18 @@
 """Whether a tuned encoder makes a whole method better, and not only the bare embedding."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from search.corpus import Corpus
-from search.index import Method
+from search.metrics import first_right_rank, rank_scores
+from search.pipeline.method import AnyMethod
+from search.pipeline.query import Query
 from search.training.splits import Split
 
-DEPTH = 10
 
-
-def search_scores(method: Method, corpus: Corpus, split: Split) -> dict[str, float] | None:
+def search_scores(method: AnyMethod, corpus: Corpus, split: Split) -> dict[str, float] | None:
     """Of the held-out views, in an index of the others. None if no product has both.
 
     Synthetic views cannot stand in here, since the tuned encoder has learned their style.
@@ -22,9 +23,12 @@ def search_scores(method: Method, corpus: Corpus, split: Split) -> dict[str, flo
     index, ranks = method.build(replace(corpus, views=split.training)), []
     corpus.progress.stage("Searching for held-out pictures", len(held))
     for view in held:
-        encoded = index.encode_by(corpus.store.features, [view.picture])
-        found = [hit.product for hit in index.rank(encoded, k=DEPTH).hits]
-        ranks.append(found.index(view.product) + 1 if view.product in found else np.inf)
+        answer = index.rank(Query((view.picture,), corpus.store))
+        ranks.append(first_right_rank(answer.order[None] == view.product)[0])
         corpus.progress.advance()
-    reciprocals = 1 / np.array(ranks)
-    return {"top1": float((reciprocals == 1).mean()), "reciprocal_rank": float(reciprocals.mean())}
+    return rank_scores(np.array(ranks))
+
+
+def beats(ours: Mapping[str, float], theirs: Mapping[str, float]) -> bool:
+    """To win is to be no lower in top-1, and higher in reciprocal rank."""
+    return ours["top1"] >= theirs["top1"] and ours["reciprocal_rank"] > theirs["reciprocal_rank"]

@@ -13,16 +13,16 @@ from keras import ops
 from PIL import Image
 
 from search.arrays import Array, unit
-from search.convnet.checkpoint import KERAS_WEIGHTS, Checkpoint, VisionConfig, write_config
-from search.convnet.device import gpu_name
-from search.convnet.encoder import Network, encoder_for, network_input
-from search.convnet.networks import load_network
-from search.convnet.vit import Tensor, vision_transformer
 from search.corpus import View
+from search.encoders.checkpoint import KERAS_WEIGHTS, Checkpoint, VisionConfig, write_config
+from search.encoders.device import gpu_name
+from search.encoders.encoder import Network, encoder_for, network_input
+from search.encoders.networks import load_network
+from search.encoders.vit import Tensor, vision_transformer
 from search.errors import InputError
 from search.images import decode
+from search.imaging.synthetic import cut_out, phone_view
 from search.parallel import batched, on_all_cores
-from search.synthetic import cut_out, phone_view
 from search.training.loop import Training
 from search.training.recipes import FinetuneRecipe
 from search.training.splits import retrieval_scores
@@ -101,7 +101,7 @@ class Finetuning(Training[FinetuneRecipe]):
                 self.corpus.store.features(encoder, real),
                 iter(encoder.extract_pixels(made)),
             )
-            vectors += [next(fresh if one.seed else cached)["embedding"] for one in examples]
+            vectors += [next(fresh if one.seed else cached).embedding for one in examples]
             self.corpus.progress.advance(len(examples))
         return self._scores(np.stack(vectors))
 
@@ -172,8 +172,8 @@ class Finetuning(Training[FinetuneRecipe]):
     def _runner(self, model: keras.Model) -> Network:
         if gpu_name():
             return lambda pixels: [model.predict_on_batch(pixels)]
-        from search.convnet.export import export
-        from search.convnet.runtime import CompiledNetwork
+        from search.encoders.export import export
+        from search.encoders.runtime import CompiledNetwork
 
         export(model, self.folder / "frozen.xml", self.config.model_type)
         return CompiledNetwork(self.folder / "frozen.xml")

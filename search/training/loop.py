@@ -14,9 +14,9 @@ import numpy as np
 import tensorflow as tf
 
 from search.arrays import Array
-from search.convnet.checkpoint import Checkpoint
-from search.convnet.device import gpu_name
 from search.corpus import Corpus
+from search.encoders.checkpoint import Checkpoint
+from search.encoders.device import gpu_name
 from search.errors import InputError
 from search.training.recipes import Recipe
 from search.training.splits import Split

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from search.arrays import Array
 from search.corpus import View
 from search.errors import InputError
+from search.holdout import HeldOut, hold_out, shuffled_products
+from search.metrics import rank_scores
 
 MAX_QUERIES = 300
 HELD_SHARE = 0.1
@@ -31,7 +34,7 @@ class Split(NamedTuple):
 
 def by_object(views: Sequence[View], categories: Mapping[int, str], seed: int) -> Split:
     """For VGG: whole products are held out. Classes are categories, else products."""
-    products = _shuffled(views, seed)
+    products = shuffled_products(views, seed)
     by_category = len({categories[one] for one in products} - {""}) >= 2
     groups = defaultdict(list)
     for product in products:
@@ -43,56 +46,53 @@ def by_object(views: Sequence[View], categories: Mapping[int, str], seed: int) -
         if len(own) >= 3
         for product in own[: max(1, round(len(own) * HELD_SHARE))]
     ]
-    held = [one for one in held if by_category or len(products[one]) > 1]
+    held = [product for product in held if by_category or len(products[product]) > 1]
     if not held:
         raise InputError(
             "Too few products to train and validate on. Give products at least two categories, "
             "with three products in one of them, or have three products with several pictures."
         )
     classes = {
-        product: number if by_category else at
-        for number, own in enumerate(groups.values())
-        for at, product in enumerate(own)
+        product: number if by_category else position
+        for number, members in enumerate(groups.values())
+        for position, product in enumerate(members)
     }
-    queries = [view for product in held for view in products[product]]
-    return _without_leaks(views, queries, classes, by_category)
+    split = hold_out(views, seed, lambda own: len(own) if own[0].product in held else 0)
+    return _split(split, classes, by_category)
 
 
 def by_view(views: Sequence[View], seed: int) -> Split:
     """For fine-tuning: a fifth of each product's views, or of the products that have only one."""
-    products = _shuffled(views, seed)
+    products = shuffled_products(views, seed)
     if len(products) < 3:
         raise InputError("Fine-tuning needs at least three products; import more")
-    several = [own for own in products.values() if len(own) > 1]
-    held = [view for own in several for view in own[: max(1, len(own) // 5)]]
-    if len(several) < len(products) / 2:
-        lone = [own[0] for own in products.values() if len(own) == 1]
-        held += lone[: max(1, len(lone) // 5)]
-    held.sort(key=lambda view: view.picture)
-    classes = {product: number for number, product in enumerate(products)}
-    return _without_leaks(views, held[:MAX_QUERIES], classes, False)
+    lone = [product for product, own in products.items() if len(own) == 1]
+    held_whole = set(lone[: _a_fifth(lone)] if len(lone) > len(products) / 2 else [])
+
+    def count(own: Sequence[View]) -> int:
+        return _a_fifth(own) if len(own) > 1 or own[0].product in held_whole else 0
+
+    most_each = max(1, MAX_QUERIES // len(products))
+    split = hold_out(views, seed, lambda own: min(count(own), most_each), MAX_QUERIES)
+    return _split(split, {product: number for number, product in enumerate(products)}, False)
 
 
 def retrieval_scores(similarities: Array, asked: Array, held: Array) -> dict[str, float]:
     """Top-1 and the mean reciprocal rank of the right class, each scored by its nearest view."""
     best = np.full((max(asked.max(), held.max()) + 1, len(asked)), -np.inf)
     np.maximum.at(best, held, similarities.T)
-    ranks = (best >= best[asked, np.arange(len(asked))]).sum(axis=0).clip(1)
-    return {"top1": float((ranks == 1).mean()), "reciprocal_rank": float((1 / ranks).mean())}
+    return rank_scores((best >= best[asked, np.arange(len(asked))]).sum(axis=0).clip(1))
 
 
-def _shuffled(views: Sequence[View], seed: int) -> dict[int, list[View]]:
-    ordered, products = sorted(views, key=lambda view: view.picture), defaultdict(list)
-    for at in np.random.default_rng(seed).permutation(len(ordered)):
-        products[ordered[at].product].append(ordered[at])
-    return dict(products)
+def _a_fifth(items: Sized) -> int:
+    return max(1, len(items) // 5)
 
 
-def _without_leaks(
-    views: Sequence[View], held: list[View], classes: dict[int, int], by_category: bool
-) -> Split:
-    pictures = {view.picture for view in held}
-    training = [view for view in views if view.picture not in pictures and view.product in classes]
+def _split(split: HeldOut, classes: dict[int, int], by_category: bool) -> Split:
+    training = [view for view in split.kept if view.product in classes]
     if len({classes[view.product] for view in training}) < 2:
         raise InputError("Fewer than two classes are left to train on; add different pictures")
-    return Split(sorted(training, key=lambda view: view.picture), held, classes, by_category)
+    by_picture = attrgetter("picture")
+    return Split(
+        sorted(training, key=by_picture), sorted(split.held, key=by_picture), classes, by_category
+    )

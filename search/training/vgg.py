@@ -8,11 +8,11 @@ import keras
 import numpy as np
 
 from search.arrays import Array, unit
-from search.convnet.checkpoint import KERAS_WEIGHTS, VggConfig, write_config
-from search.convnet.encoder import network_input
-from search.convnet.networks import load_network
-from search.convnet.vgg import vgg
 from search.corpus import View
+from search.encoders.checkpoint import KERAS_WEIGHTS, VggConfig, write_config
+from search.encoders.encoder import network_input
+from search.encoders.networks import load_network
+from search.encoders.vgg import vgg
 from search.images import decode
 from search.parallel import batched
 from search.training.loop import Training

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from evaluation.experiment import Experiment
-from evaluation.queries import Label, Query, fingerprint, hold_out, remarks
-from search.convnet.encoder import Encoder
-from search.corpus import Corpus, MemoryStore, Name
+from evaluation.queries import Label, Query, fingerprint, held_out_queries, remarks
+from search.corpus import Corpus, Name
+from search.encoders.encoder import Encoder
 from search.errors import InputError
+from search.features import MemoryStore
 from search.methods import get_method
 from tests.helpers import photo, query
 
@@ -20,12 +21,13 @@ def asking(product, shown=None):
 
 
 def test_held_out_views_leave_the_catalogue_and_follow_the_seed():
-    kept, queries = hold_out(CORPUS.views, LABELS, seed=1)
+    kept, queries = held_out_queries(CORPUS.views, LABELS, seed=1)
     assert [len(one.pictures) for one in queries] == [1, 1, 2, 2, 3, 3]
     assert len(kept) == 28 - 12
     assert not remarks(queries, kept, LABELS, "product")
     prints = {
-        fingerprint(*hold_out(CORPUS.views, LABELS, seed)[::-1], LABELS) for seed in (1, 1, 2)
+        fingerprint(*held_out_queries(CORPUS.views, LABELS, seed)[::-1], LABELS)
+        for seed in (1, 1, 2)
     }
     assert len(prints) == 2
 
@@ -59,7 +61,7 @@ def test_each_photo_is_encoded_once_and_baselines_average_over_photos(tiny, monk
     assert runs["ef-avg"].top1 == runs["ef-avg"].top1_by_photos[2] == pytest.approx(5 / 6)
     for name, against in (("single", first_views), ("one-photo", index)):
         ranks = [
-            1 + [hit.product for hit in against.rank([one]).hits].index(at // 3)
-            for at, one in enumerate(index.encode(photos[:18]))
+            1 + [hit.product for hit in against.rank(index.encode([one])).hits].index(at // 3)
+            for at, one in enumerate(photos[:18])
         ]
         assert runs[name].map == pytest.approx(np.mean(1 / np.array(ranks)))

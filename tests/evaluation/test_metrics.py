@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score
 
-from evaluation import metrics
 from evaluation.statistics import interval, paired_difference
 from evaluation.tables import as_csv
+from search import metrics
 
 # Right answers at ranks 1 and 3; at rank 4; nowhere.
 RELEVANT = np.array([[1, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]], bool)
@@ -23,9 +23,11 @@ def test_avep_divides_by_the_length_of_the_list():
 
 
 def test_recall_and_rank():
-    assert metrics.recall_at(RELEVANT, 1).tolist() == [1, 0, 0]
-    assert metrics.recall_at(RELEVANT, 4).tolist() == [1, 1, 0]
-    assert metrics.first_right_rank(RELEVANT).tolist() == [1, 4, 0]
+    ranks = metrics.first_right_rank(RELEVANT)
+    assert ranks.tolist() == [1, 4, 0]
+    assert metrics.recall_at(ranks, 1).tolist() == [1, 0, 0]
+    assert metrics.recall_at(ranks, 4).tolist() == [1, 1, 0]
+    assert metrics.rank_scores(ranks) == pytest.approx({"top1": 1 / 3, "reciprocal_rank": 1.25 / 3})
 
 
 def test_the_match_curve():

@@ -24,7 +24,7 @@ from mvweb.models import Catalog, Garbage
 from mvweb.services import jobs
 from mvweb.services.access import tokens
 from mvweb.services.catalog import history
-from mvweb.services.indexes import serving
+from mvweb.services.indexes import open_indexes
 from mvweb.services.query import searching
 from mvweb.services.storage import garbage
 from search.auto import method
@@ -242,7 +242,7 @@ def test_the_catalogue_always_equals_the_model(mvweb, admin_client, work, tmp_pa
         def every_product_is_found_once_the_jobs_have_run(self):
             work()
             self.catalog.refresh_from_db()
-            assert serving.unsearchable_pictures(self.catalog) == 0
+            assert open_indexes.unsearchable_pictures(self.catalog) == 0
             if self.model.products:
                 found = keys(searching.search(self.catalog, [photo(0)]))
                 assert sorted(found) == sorted(self.model.products)

@@ -7,8 +7,8 @@ from PIL import Image
 
 from evaluation.speed.installation import Installation
 from mvweb.services.query import searching
-from search import generated
 from search.images import Photo, to_jpeg
+from search.imaging import generated
 from tests.helpers import saved, uploads, write
 from tests.mvweb.shop import ODD_NAMES, keys
 
@@ -21,23 +21,23 @@ def with_code(text, kind, image):
 
 def test_a_code_settles_twins_unless_its_product_is_filtered_out(parts):
     photos = [with_code("s-12", zxingcpp.QRCode, generated.snapshot(9, 0))]
-    answer = searching.search(parts, photos)
-    assert (keys(answer)[0], answer.verdict, len(set(keys(answer)))) == ("S-12", "match", 10)
-    assert answer.results[0].code == "s-12"
+    found = searching.search(parts, photos)
+    assert (keys(found)[0], found.answer.verdict, len(set(keys(found)))) == ("S-12", "match", 10)
+    assert found.results[0].hit.code == "s-12"
     assert "S-12" not in keys(searching.search(parts, photos, where=[("category", "Odd")]))
 
 
 def test_a_code_on_its_own_product_is_a_match(parts):
     photos = [with_code("0036000291452", zxingcpp.EAN13, generated.snapshot(7, 5))]
-    answer = searching.search(parts, photos)
-    assert (keys(answer)[0], answer.verdict, answer.confidence) == ("tea", "match", 1)
+    found = searching.search(parts, photos)
+    assert (keys(found)[0], found.answer.verdict, found.answer.confidence) == ("tea", "match", 1)
 
 
 @pytest.mark.parametrize("top", [1, 10])
 def test_a_code_does_not_overrule_a_picture_of_another_product(parts, admin_client, top):
     photos = [with_code("s-12", zxingcpp.QRCode, generated.snapshot(1, 0))]
-    answer = searching.search(parts, photos, top=top)
-    assert (keys(answer)[:2], answer.verdict) == ([ODD_NAMES[1], "S-12"][:top], "uncertain")
+    found = searching.search(parts, photos, top=top)
+    assert (keys(found)[:2], found.answer.verdict) == ([ODD_NAMES[1], "S-12"][:top], "uncertain")
     page = admin_client.post("/search/", {"catalog": "parts", "photos": uploads(photos)})
     assert "a barcode in it belongs to another" in page.text
 

@@ -3,6 +3,7 @@ import json
 import pytest
 from django.core.management import CommandError
 
+from mvweb.management import large_catalog
 from mvweb.models import ApiToken, Catalog, Job
 from mvweb.services.experiments import query_lists
 from mvweb.services.imports import demo
@@ -115,7 +116,7 @@ def test_the_models_have_their_migrations(mvweb):
 
 
 def test_a_catalogue_that_the_benchmark_has_filled_still_answers(mvweb, catalog, tmp_path):
-    mvweb("benchmark", "--fill", "shop", 150)
+    large_catalog.fill("shop", 150)
     assert catalog.indexes.get().stored_rows == {"views": 24 + 750, "means": 12 + 150}
     photos = saved(tmp_path, query(5))
     assert " p5 " in mvweb("search", "--catalog=shop", *photos).splitlines()[1]

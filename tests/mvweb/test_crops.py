@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 
 from mvweb.services.query import searching
-from search import generated
-from search.crops import Box
 from search.images import Photo
+from search.imaging import generated
+from search.imaging.crops import Box
 from tests.mvweb.shop import ODD_NAMES, keys
 
 

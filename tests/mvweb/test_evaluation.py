@@ -5,12 +5,16 @@ import zipfile
 
 import numpy as np
 import pytest
+import zxingcpp
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
+from PIL import Image
 
 from mvweb.models import Evaluation, QueryList, StoredRun
 from search.fusion import Fusion
+from search.imaging import generated
 from tests.helpers import photo, write, zipped
+from tests.mvweb.test_codes import with_code
 
 # Each query mixes in another product's photo, so that the fusions disagree.
 SHOWN = {product: [(product, 100), ((product + 5) % 12, 101)] for product in range(12)}
@@ -46,8 +50,30 @@ def test_evaluate_agrees_with_scoring_search_from_outside(mvweb, queries, method
         assert (run["top1"], run["map"]) == pytest.approx((np.mean(top1), np.mean(precisions)))
 
 
+def test_evaluate_and_search_agree_on_every_query_with_codes_and_twins(parts, mvweb, tmp_path):
+    shown = [*(photo(n, shot) for n in (1, 7, 9, 30) for shot in (0, 100))]
+    shown += [with_code("s-12", zxingcpp.QRCode, generated.snapshot(n, 0)) for n in (1, 9)]
+    shown.append(with_code("0036000291452", zxingcpp.EAN13, Image.new("RGB", (300, 200), "white")))
+    rows = [f"q{n},tea,q{n}.jpg" for n in range(len(shown))]
+    write(tmp_path, {f"q{n}.jpg": one.data for n, one in enumerate(shown)})
+    write(tmp_path, {"q.csv": "\n".join(["query,product,image", *rows])})
+    common = ["--catalog=parts", f"--queries={tmp_path}/q.csv"]
+
+    searched = list(map(json.loads, mvweb("search", *common, "--json").splitlines()))
+    mvweb("evaluate", *common, f"--export={tmp_path}/out")
+    evaluated = json.loads((tmp_path / "out/results.json").read_text())["queries"]
+    assert [(one["results"][0]["product"], one["verdict"]) for one in searched] == [
+        (row["returned"], row["verdict"])
+        for row in evaluated
+        if row["fusion"] == searched[0]["fusion"]
+    ]
+    firsts = [answer["results"][0] for answer in searched]
+    assert any(first["code"] for first in firsts)
+    assert any(first["twin_group"] for first in firsts)
+
+
 def test_a_short_shortlist_is_reported_and_biases_nothing(mvweb, catalog, monkeypatch):
-    monkeypatch.setattr("search.dense.shortlist", lambda *_: np.arange(10))
+    monkeypatch.setattr("search.pipeline.vectors.shortlist", lambda *_: np.arange(10))
     options = ["--catalog=shop", "--method=siglip2", "--fusion=ef-max", "--json"]
     [exact], [short] = (
         json.loads(mvweb("evaluate", *options, *more))["runs"]

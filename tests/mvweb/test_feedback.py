@@ -13,8 +13,8 @@ from mvweb.models import Feedback
 from mvweb.services.catalog import edits, feedback, history
 from mvweb.services.query import searching
 from mvweb.services.storage.pictures import STORE
-from search import generated
 from search.images import Photo
+from search.imaging import generated
 from tests.helpers import photo, query, uploads
 from tests.mvweb.shop import first_key, queued_feedback, words
 
@@ -26,7 +26,8 @@ def visit(parts, admin_client, monkeypatch):
 
     def post(photos, verdict=None, product=None):
         def judged(*arguments, **options):
-            return replace(search(*arguments, **options), verdict=verdict)
+            found = search(*arguments, **options)
+            return replace(found, answer=replace(found.answer, verdict=verdict))
 
         monkeypatch.setattr(searching, "search", judged if verdict else search)
         form = {"catalog": "parts", "visit": "v", "photos": uploads(photos)}

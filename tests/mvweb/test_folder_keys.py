@@ -47,9 +47,9 @@ CASES = {
         {"Lime": [1, 2]},
     ),
     "the wrapping of a code changes": ([{"may/A100": 1}, {"june/A100": 2}], {"A100": [1, 2]}),
-    "the wrapping is named like its zip": (
-        [{"Fruit/Lime": 1}, {"source/Lime": 2}],
-        {"Lime": [1, 2]},
+    "a namesake has another's picture": (
+        [{"Juice/Apple": 1, "Juice/Lime": 2, "Veg/Leek": 3}, {"Fruit/Apple": 4, "Fruit/Lime": 2}],
+        {"Apple": [1], "Lime": [2], "Leek": [3], "Fruit/Apple": [4]},
     ),
     "categories are added": (
         [{"Lime": 1, "Leek": 2}, {"Fruit/Lime": 3, "Veg/Leek": 4}],

@@ -13,7 +13,7 @@ from mvweb.services.query import searching
 from mvweb.services.storage import garbage
 from mvweb.services.storage.pictures import STORE
 from search.auto.method import AUTO
-from search.convnet.encoder import Encoder
+from search.encoders.encoder import Encoder
 from search.fusion import Fusion
 from tests.helpers import photo, query, shop, write
 from tests.tiny import write_tiny_checkpoint
@@ -90,7 +90,9 @@ def test_files_outlive_their_product_while_a_backup_runs(catalog):
 
 def test_an_index_file_that_is_cut_short_while_in_use_is_rebuilt(catalog, work):
     assert found(catalog, 4)[0] == "p4"
-    Path(default_storage.path(catalog.indexes.get().segments[0]["vectors"])).write_bytes(b"")
+    Path(default_storage.path(catalog.indexes.get().segments[0]["content.vectors"])).write_bytes(
+        b""
+    )
     with pytest.raises(NoIndexError, match="damaged"):
         found(catalog, 4)
     work()

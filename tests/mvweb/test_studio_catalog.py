@@ -7,11 +7,13 @@ import pytest
 from mvweb.models import Catalog
 from mvweb.services.access import tokens
 from mvweb.services.catalog import catalogs
-from mvweb.services.indexes import serving
+from mvweb.services.indexes import open_indexes
 from mvweb.services.query import searching
 from search.auto.method import AUTO
-from search.convnet.text import TextEncoder
+from search.auto.scorer import AutoScorer
+from search.encoders.text import TextEncoder
 from search.images import Photo
+from search.pipeline.vectors import VectorScorer
 
 pytestmark = pytest.mark.real
 
@@ -59,13 +61,13 @@ def test_names_help_follow_a_rename_and_are_encoded_once(
     rename("", "Mango")
     assert right() == named
     assert fruit.indexes.get().version == first.version
-    assert sorted(serving.active_index(fruit, "auto").layout.views) == sorted(
+    assert sorted(open_indexes.active_index(fruit, "auto").layout.views) == sorted(
         catalogs.view_ids(fruit)
     )
 
     # An index that was built without names serves as it is, and gains them at its next update.
-    for name in ("names", "name_tags", "embeddings", "is_studio"):
-        del first.segments[0][name]
+    for name in ("names", "embeddings"):
+        del first.segments[0][f"content.{name}"]
     first.save()
     assert right() == right(name_weight=0)
     mvweb("ingest", tmp_path / "fruit.csv", "--catalog=fruit")
@@ -114,5 +116,5 @@ def test_products_without_a_phone_photo_are_put_level_with_those_that_have_one(
         )
 
     levelled = right()
-    monkeypatch.setitem(serving.active_index(fruit, "auto").fitted, "handicap", [1])
+    monkeypatch.setattr(AutoScorer, "score", VectorScorer.score)
     assert levelled > right()

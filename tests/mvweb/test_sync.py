@@ -183,7 +183,9 @@ def test_what_is_added_while_a_sync_runs_stays_until_the_next(sync, pictures):
 
 
 @pytest.mark.parametrize("ending", ["", "\n"])
-@pytest.mark.parametrize("header", ["product,name,image", "product,image,name"])
+@pytest.mark.parametrize(
+    "header", ["product,name,image", "product,image,name", "name,product,image"]
+)
 def test_a_table_cut_off_within_any_row_removes_nothing(mvweb, pictures, tmp_path, header, ending):
     rows = [
         {"product": f"p{n}", "name": f'"Crème, {n}"' if n % 2 else f"Tea {n}", "image": f"{n}.jpg"}
@@ -198,7 +200,7 @@ def test_a_table_cut_off_within_any_row_removes_nothing(mvweb, pictures, tmp_pat
 
     sync("\n".join([header, *lines]) + ending)
     whole = held()
-    for number in (3, 4):
+    for number in (3, 4, 5) if ending else (3, 4):
         for length in range(1, len(lines[number].encode())):
             start = "\n".join([header, *lines[:number], ""]).encode()
             with contextlib.suppress(CommandError):

@@ -7,11 +7,12 @@ from django.core.management import CommandError
 
 from mvweb.models import TrainedModel
 from mvweb.services import jobs
-from mvweb.services.experiments import trained
+from mvweb.services.experiments import trained_models, training
 from mvweb.services.indexes import indexing
 from mvweb.services.query import searching
-from search.convnet.checkpoint import find_checkpoint
-from search.convnet.encoder import Encoder
+from search.corpus import Progress
+from search.encoders.checkpoint import find_checkpoint
+from search.encoders.encoder import TransformerEncoder
 from search.training import splits
 from tests.helpers import photo, query, saved, shop, write
 from worker.progress import JobProgress
@@ -43,7 +44,10 @@ def test_vgg_is_trained_refined_searched_and_downloaded(mvweb, catalog, admin_cl
 def test_a_cancelled_fine_tuning_resumes_and_can_be_the_encoder(
     catalog, admin_client, work, monkeypatch
 ):
-    job, advance = trained.create_job(catalog, "finetune", {"epochs": 2}), JobProgress.advance
+    job, advance = (
+        trained_models.create_job(catalog, "finetune", {"epochs": 2}),
+        JobProgress.advance,
+    )
 
     def cancel_after_an_epoch(self, steps=1):
         if TrainedModel.objects.get().history:
@@ -70,6 +74,29 @@ def test_a_cancelled_fine_tuning_resumes_and_can_be_the_encoder(
         assert searching.search(catalog, query(3)).results[0].product.key == "p3"
 
 
+BETTER, WORSE = {"top1": 0.9, "reciprocal_rank": 0.95}, {"top1": 0.8, "reciprocal_rank": 0.9}
+
+
+@pytest.mark.parametrize(
+    ("embedding", "in_search", "is_adopted"),
+    [
+        (BETTER, [BETTER, WORSE], True),
+        (WORSE, [BETTER, WORSE], False),
+        (BETTER, [WORSE, BETTER], False),
+        (BETTER, [BETTER, BETTER], False),
+        (BETTER, [{"top1": 0.7, "reciprocal_rank": 0.99}, WORSE], False),
+        (BETTER, [None, None], False),
+    ],
+)
+def test_a_tuned_encoder_must_win_twice(catalog, monkeypatch, embedding, in_search, is_adopted):
+    def search_scores(method, *_):
+        return in_search[0] if "models/" in method.checkpoint else in_search[1]
+
+    monkeypatch.setattr(training, "search_scores", search_scores)
+    model = TrainedModel(catalog=catalog, history=[embedding], baseline=WORSE, settings={"seed": 0})
+    assert training.improves_search(model, Progress()) == is_adopted
+
+
 def test_validation_shares_no_picture_with_training_and_for_vgg_no_object(catalog):
     views = indexing.corpus_views(catalog)
     views += [view._replace(id=-view.id, product=views[-1].product) for view in views[:8]]
@@ -91,10 +118,8 @@ def test_mistakes_say_what_to_change(mvweb, catalog, tmp_path):
 
 
 def test_a_gpu_workers_tensorflow_path_gives_the_same_features(tiny, monkeypatch):
-    [compiled] = Encoder(find_checkpoint(tiny)).extract([photo(1)])
+    [compiled] = TransformerEncoder(find_checkpoint(tiny)).extract([photo(1)])
     monkeypatch.setenv("MVWEB_RUNTIME", "tensorflow")
-    [exact] = Encoder(find_checkpoint(tiny)).extract([photo(1)])
-    assert exact["embedding"] @ compiled["embedding"] > 0.995
-    assert {key: one.shape for key, one in exact.items()} == {
-        key: one.shape for key, one in compiled.items()
-    }
+    [exact] = TransformerEncoder(find_checkpoint(tiny)).extract([photo(1)])
+    assert exact.embedding @ compiled.embedding > 0.995
+    assert (exact.tokens.shape, exact.inner.shape) == (compiled.tokens.shape, compiled.inner.shape)

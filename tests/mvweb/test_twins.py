@@ -4,11 +4,11 @@ from tests.mvweb.shop import keys
 
 
 def test_twins_come_together_and_none_alone_is_a_match(parts, admin_client):
-    answer = searching.search(parts, [photo(9)], top=22)
-    assert set(keys(answer)[:20]) == {f"S-{n}" for n in range(20)}
-    assert answer.verdict == "uncertain"
-    assert answer.results[3].differs == {"size": keys(answer)[3].replace("S-", "M")}
-    assert keys(searching.search(parts, [photo(9)], top=5)) == keys(answer)[:5]
-    assert searching.search(parts, [photo(9)], where=[("size", "M3")]).verdict == "match"
+    found = searching.search(parts, [photo(9)], top=22)
+    assert set(keys(found)[:20]) == {f"S-{n}" for n in range(20)}
+    assert found.answer.verdict == "uncertain"
+    assert found.results[3].differs == {"size": keys(found)[3].replace("S-", "M")}
+    assert keys(searching.search(parts, [photo(9)], top=5)) == keys(found)[:5]
+    assert searching.search(parts, [photo(9)], where=[("size", "M3")]).answer.verdict == "match"
     page = admin_client.post("/search/", {"catalog": "parts", "photos": uploads([photo(9)])})
     assert "20 products share this picture" in page.text

@@ -7,13 +7,18 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from search.arrays import unit
-from search.auto import patches, rivals, samples
-from search.auto.looks import looks_of
-from search.auto.verdict import Calibration, with_less_noise
-from search.convnet.encoder import Encoder
+from search.auto.fitting import sample as sampling
+from search.auto.fitting import synthesis
+from search.auto.fitting.looks import looks_of
+from search.auto.scorer import with_noise
+from search.auto.verdict import Calibration
 from search.corpus import Corpus
+from search.encoders.encoder import Encoder
+from search.evidence import patches
 from search.images import Photo, to_jpeg
 from search.methods import get_method
+from search.pipeline import rivals
+from search.pipeline.scorer import Scores
 from search.whitening import Whitening
 from tests.helpers import photo, query
 
@@ -52,33 +57,35 @@ def test_present_products_match_and_a_stranger_does_not(tiny):
 
 
 def test_fitting_is_bounded_however_large_the_catalogue(tiny, monkeypatch):
-    monkeypatch.setattr(samples, "MAX_VIEWS", 10)
+    monkeypatch.setattr(sampling, "MAX_VIEWS", 10)
     seen, extract = [], Encoder.extract_pixels
     monkeypatch.setattr(
         Encoder, "extract_pixels", lambda self, some: seen.extend(some) or extract(self, some)
     )
     corpus = Corpus.of([[photo(product)] for product in range(40)])
-    fitted = get_method("auto", checkpoint=tiny, synthetic_views=12).fit(corpus)
-    assert len(seen) == 10 + 12 + samples.STRANGERS
-    assert fitted["share"] == 10 / 40
+    get_method("auto", checkpoint=tiny, synthetic_views=12).fit(corpus)
+    assert len(seen) == 10 + 12 + synthesis.STRANGERS
 
 
 def test_a_large_catalogues_sample_holds_the_photos_from_searches(tiny, monkeypatch):
-    monkeypatch.setattr(samples, "MAX_VIEWS", 10)
+    monkeypatch.setattr(sampling, "MAX_VIEWS", 10)
     corpus = Corpus.of([[photo(product)] for product in range(40)])
     for confirmed in (3, 17, 25):
         views = [view._replace(is_confirmed=view.id == confirmed) for view in corpus.views]
-        sample = samples.draw(Corpus(views, corpus.store), built(tiny, 1, 1).method.extractor(), 0)
+        encoder, random = built(tiny, 1, 1).method.extractor(), np.random.default_rng(0)
+        sample = sampling.draw_sample(Corpus(views, corpus.store), encoder, random)
         assert len(sample.views) == 10
         assert views[confirmed] in sample.views
 
 
 def test_enough_phone_photos_need_no_synthetic_views(tiny, monkeypatch):
-    monkeypatch.setattr(samples, "ENOUGH_PHOTOS", 9)
-    monkeypatch.setattr("search.convnet.encoder.plain_backdrop", lambda pixels: None)
+    monkeypatch.setattr(synthesis, "ENOUGH_RETAKES", 9)
+    monkeypatch.setattr("search.encoders.encoder.plain_backdrop", lambda pixels: None)
     products = [[photo(p, shot) for shot in range(count)] for p, count in enumerate((4, 4, 4, 1))]
-    sample = samples.draw(Corpus.of(products), get_method("auto", checkpoint=tiny).extractor(), 12)
-    assert set(sample.synthetic.products) == {3}
+    corpus, encoder = Corpus.of(products), get_method("auto", checkpoint=tiny).extractor()
+    sample = sampling.draw_sample(corpus, encoder, random := np.random.default_rng(0))
+    sources = synthesis.synthesise(corpus, encoder, sample, 12, random).sources
+    assert {sample.views[row].product for row in sources} == {3}
 
 
 def test_only_an_unsure_query_costs_another_pass_and_only_one(tiny, monkeypatch):
@@ -90,7 +97,7 @@ def test_only_an_unsure_query_costs_another_pass_and_only_one(tiny, monkeypatch)
     encoded, unsure = index.encode(query(4)), index.with_settings({"close_up_lead": 2})
     sure = index.rank(encoded)
     assert len(seen) == 3
-    closer, backwards = unsure.rank(encoded).hits, unsure.rank(encoded[::-1]).hits
+    closer, backwards = unsure.rank(encoded).hits, unsure.rank(encoded.only([2, 1, 0])).hits
     assert len(seen) == 4
     assert closer[0].product == 4
     assert closer != sure.hits
@@ -103,7 +110,10 @@ def test_only_an_unsure_query_costs_another_pass_and_only_one(tiny, monkeypatch)
 def test_rivals_follow_their_scores_and_stay_ahead_of_the_rest(random, count):
     distances, scores = random.uniform(0, 1.4, 12), random.normal(0.5, 0.5, count)
     before = np.argsort(distances)
-    after = np.argsort(rivals.reordered(distances, before[:count], scores))
+    first_stage = Scores(np.arange(12), distances, distances[None], np.arange(13))
+    finding = rivals.Finding(scores - (1 - distances[before[:count]] ** 2 / 2))
+    weighed = rivals.Rivals(None, None, None, first_stage, before[:count], (finding,))
+    after = np.argsort(weighed.final_distances())
     assert after.tolist() == [*before[np.argsort(-scores)], *before[count:]]
 
 
@@ -120,7 +130,7 @@ def test_a_products_sides_are_different_looks(random):
 def test_a_score_from_few_views_predicts_that_from_more():
     views = 1 + np.random.default_rng(0).normal(0, 1.5, (8, 100_000))
     few, more = (unit(views[:a].sum(0)) @ unit(views[-b:].sum(0)) for a, b in ((2, 3), (3, 5)))
-    assert with_less_noise(few, (1 / 3 + 1 / 5) / (1 / 2 + 1 / 3)) == pytest.approx(more, abs=0.03)
+    assert with_noise(few, (1 / 3 + 1 / 5) / (1 / 2 + 1 / 3)) == pytest.approx(more, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -151,9 +161,9 @@ def test_whitening_equals_the_inverse_square_root_of_the_covariance(random, coun
 
 @given(randoms)
 def test_patch_matches_equal_the_naive_ones(random):
-    view = patches.as_bytes(unit(random.normal(size=(16, 32))) / 2)
-    ours = unit(view + random.normal(0, 90, view.shape)).astype(np.float32)
-    cosines = ours @ view.T / patches.BYTE_SCALE
+    view = unit(random.normal(size=(16, 32)))
+    ours = unit(view + random.normal(0, 0.6, view.shape))
+    cosines = ours @ view.T
     match = {divmod(at, 4): np.array(divmod(row.argmax(), 4)) for at, row in enumerate(cosines)}
     expected = []
     for (y, x), best in zip(match, cosines.max(axis=1), strict=True):

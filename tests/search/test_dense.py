@@ -1,36 +1,59 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+from django.conf import settings
 
 from search.arrays import unit
-from search.corpus import Corpus
+from search.corpus import View
+from search.dense import Vectors
+from search.encoders.encoder import TransformerFeatures
 from search.errors import InputError
+from search.features import MemoryStore
 from search.fusion import Fusion
-from search.layout import Layout
 from search.methods import get_method
+from search.pipeline.index import Index
+from search.pipeline.layout import Layout, Members
+from search.pipeline.method import Segment
+from search.pipeline.query import Query
+from search.records import Record
 from search.stores.exact import ExactStore
-from tests.helpers import photo, query
+from tests.helpers import photo, write
 from tests.search import naive
+from tests.system.services import ROOT
 
 random = np.random.default_rng(1)
 CENTRES = random.normal(size=(150, 24))
 # Product 0 has hundreds of views, which could fill a shortlist by themselves.
 PRODUCTS = random.permutation(np.concatenate([np.zeros(300, int), np.arange(450) // 3]))
 VECTORS = unit(CENTRES[PRODUCTS] + random.normal(0, 0.3, (750, 24))).astype(np.float32)
-PHOTOS = list(unit(CENTRES[0] + random.normal(0, 0.3, (3, 24))).astype(np.float32))
+PHOTOS = unit(CENTRES[0] + random.normal(0, 0.3, (3, 24))).astype(np.float32)
+VIEWS = [View(1000 + row, int(PRODUCTS[row]), f"{row:016x}" * 4) for row in range(750)]
 SEGMENTS = [
-    {"views": rows + 1000, "products": PRODUCTS[rows], "vectors": VECTORS[rows]}
-    for rows in np.split(np.arange(750), [600])
+    Segment(Members.of(VIEWS[rows]), Vectors(VECTORS[rows]))
+    for rows in (slice(600), slice(600, None))
 ]
 
 
 def opened(live=None, with_stores=True):
-    method = get_method("siglip2", shortlist=30)
-    index = method.open({}, SEGMENTS, Layout(SEGMENTS, live))
+    method = get_method("siglip2", shortlist=30, checkpoint=settings.MVWEB.encoder)
+    layout = Layout([segment.members for segment in SEGMENTS])
+    whole = Index(method, Record(), SEGMENTS, layout, MemoryStore([]))
+    index = whole if live is None else whole.with_views(live)
     if with_stores:
-        for kind, rows in method.open({}, SEGMENTS, Layout(SEGMENTS)).vector_rows().items():
-            index.stores[kind] = ExactStore()
-            index.stores[kind].upsert(*rows)
+        index.vector_stores = {kind: ExactStore() for kind in whole.store_rows()}
+        for kind, rows in whole.store_rows().items():
+            index.vector_stores[kind].upsert(*rows)
     return index
+
+
+def asked(among=None):
+    store, key = MemoryStore([]), opened(with_stores=False).method.extractor().key
+    for picture, vector in zip("abc", PHOTOS, strict=True):
+        features = TransformerFeatures(vector, np.zeros(1), np.zeros(1), False)
+        store.remember(picture, key, features.to_arrays())
+    return Query(tuple("abc"), store, among)
 
 
 def products(ranking):
@@ -40,41 +63,47 @@ def products(ranking):
 @pytest.mark.parametrize("with_stores", [False, True])
 @pytest.mark.parametrize("fusion", Fusion)
 def test_hits_are_products_with_exact_distances(fusion, with_stores):
-    hits = opened(with_stores=with_stores).rank(PHOTOS, fusion, 5).hits
+    hits = opened(with_stores=with_stores).rank(asked(), fusion, 5).hits
     exact = [naive.distance(fusion, PHOTOS, VECTORS[one == PRODUCTS]) for one in range(150)]
     assert [hit.product for hit in hits] == np.argsort(exact)[:5].tolist()
     for hit in hits:
         assert hit.distance == pytest.approx(exact[hit.product], abs=1e-4)
-        closeness = np.where(hit.product == PRODUCTS, (VECTORS @ np.stack(PHOTOS).T).max(1), -9)
+        closeness = np.where(hit.product == PRODUCTS, (VECTORS @ PHOTOS.T).max(1), -9)
         assert hit.best_view == 1000 + closeness.argmax()
 
 
 def test_removed_views_never_return():
     index = opened(live=1000 + np.flatnonzero(PRODUCTS != 0))
-    found = products(index.rank(PHOTOS, Fusion.LF_MIN, 10))
-    assert found == products(opened().rank(PHOTOS, Fusion.LF_MIN, 11))[1:]
+    found = products(index.rank(asked(), Fusion.LF_MIN, 10))
+    assert found == products(opened().rank(asked(), Fusion.LF_MIN, 11))[1:]
 
 
 @pytest.mark.parametrize("among", [[7, 90, 149], range(100, 150), []])
 def test_a_filter_gives_the_best_of_those_that_pass(among):
-    everything = products(opened(with_stores=False).rank(PHOTOS, k=150))
-    found = products(opened().rank(PHOTOS, among=np.array(among)))
+    everything = products(opened(with_stores=False).rank(asked(), k=150))
+    found = products(opened().rank(asked(np.array(among))))
     assert found == [product for product in everything if product in among][:10]
 
 
-def test_the_library_searches_without_django(tiny):
-    corpus = Corpus.of([[photo(product, shot) for shot in range(2)] for product in range(8)])
-    index = get_method("siglip2", checkpoint=tiny).build(corpus)
-    assert [index.rank(index.encode(query(n))).hits[0].product for n in range(8)] == list(range(8))
+def test_the_documented_example_runs_without_django_or_celery(tiny, tmp_path):
+    example = (ROOT / "docs/api.md").read_text().split("```python")[1].split("```")[0]
+    shown = {"lime-1": photo(1), "lime-2": photo(1, 1), "kiwi-1": photo(2), "query": photo(2, 9)}
+    write(tmp_path, {f"{name}.jpg": one.data for name, one in shown.items()})
+    program = f"""
+import sys
+sys.modules["django"] = sys.modules["celery"] = None  # Importing either now fails.
+{example.replace('get_method("auto")', f'get_method("auto", checkpoint={tiny!r})')}"""
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert output.split(maxsplit=1)[1] == "['kiwi-1.jpg']\n"
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"),
+    ("changes", "cause"),
     [({"shortlst": 5}, "Unknown setting 'shortlst'"), ({"shortlist": "x"}, "shortlist=x")],
 )
-def test_bad_settings_are_refused(settings, cause):
+def test_bad_settings_are_refused(changes, cause):
     with pytest.raises(InputError, match=cause):
-        get_method("siglip2", **settings)
+        get_method("siglip2", **changes)
 
 
 def test_only_query_time_settings_change_without_a_new_index():

@@ -43,7 +43,7 @@ def test_a_retry_waits_as_long_as_it_is_told(pictures, monkeypatch):
         ((404, {}, b""), "answered 404"),
         ((200, {"Content-Length": 10**9}, b""), "over the limit of 100 MB"),
         ((200, {"Content-Length": 99}, b"cut"), "IncompleteRead"),
-        ((302, {"Location": "file:///a.jpg"}, b""), ""),
+        ((302, {"Location": "file:///a.jpg"}, b""), "No host specified"),
     ],
 )
 def test_failures_name_the_link(pictures, reply, cause):

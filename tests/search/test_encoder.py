@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,10 +7,11 @@ import pytest
 from PIL import Image
 
 from search.arrays import unit
-from search.convnet.checkpoint import find_checkpoint
-from search.convnet.encoder import CLOSE_UP, encoder_for
-from search.convnet.text import text_encoder_for
+from search.encoders.checkpoint import find_checkpoint
+from search.encoders.encoder import encoder_for
+from search.encoders.text import text_encoder_for
 from search.errors import InputError
+from search.evidence.close_up import MIDDLE
 from search.images import Photo, to_jpeg
 from search.methods import get_method
 from tests.helpers import photo
@@ -19,14 +21,14 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def keras_model(name):
-    from search.convnet.networks import load_network
+    from search.encoders.networks import load_network
 
     return load_network(find_checkpoint(name))
 
 
 def agreement(name, model, photos):
     encoder = encoder_for(find_checkpoint(name))
-    compiled = np.stack([features["embedding"] for features in encoder.extract(photos)])
+    compiled = np.stack([features.embedding for features in encoder.extract(photos)])
     exact = model(np.stack([encoder.pixels(one) for one in photos]).astype(np.float32))
     return (compiled * unit(np.asarray(exact))).sum(axis=1)
 
@@ -64,7 +66,7 @@ def test_a_close_up_is_the_middle_of_the_photo(tiny):
     framed.paste("blue", (140, 90, 760, 510))
     encoder, one = encoder_for(find_checkpoint(tiny)), Photo("", to_jpeg(framed))
     assert encoder.pixels(one)[..., 0].max() > 200
-    assert encoder.pixels(one, CLOSE_UP)[..., 0].max() < 50
+    assert encoder.pixels(replace(one, part=MIDDLE))[..., 0].max() < 50
 
 
 def test_a_checkpoint_is_known_by_its_weights_and_not_its_place(tiny, tmp_path):

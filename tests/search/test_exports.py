@@ -1,7 +1,7 @@
 import pytest
 
-from search.crops import cut_polygon
 from search.images import decode
+from search.imaging.crops import cut_polygon
 from search.sources.catalog import read_path
 from tests.helpers import photo, write
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from search.arrays import bounds_of, unit
-from search.dense import ViewVectors
 from search.errors import InputError
 from search.fusion import Fusion, fuse_early, fuse_late
+from search.pipeline.vectors import ViewVectors
 from tests.search import naive
 
 sizes = st.lists(st.integers(1, 5), min_size=1, max_size=5)
@@ -40,8 +40,10 @@ def test_all_fusions_equal_the_naive_ones(queries, products, renormalise, seed):
     random = np.random.default_rng(seed)
     photos, views = (unit(random.normal(size=(sum(one), 6))) for one in (queries, products))
     queries, products = bounds_of(queries), bounds_of(products)
-    fast = ViewVectors(views, products, renormalise).distances(photos, queries, list(Fusion))
-    for fusion, distances in zip(Fusion, fast, strict=True):
+    fast = ViewVectors(views, products, renormalise)
+    for fusion in Fusion:
+        asked = np.split(photos, queries[1:-1])
+        distances = [fast.to_products(query, fast.to_views(query), fusion) for query in asked]
         expected = [
             [
                 naive.distance(fusion, query, product, renormalise)

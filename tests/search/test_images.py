@@ -1,14 +1,16 @@
 import io
 import struct
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from search import generated, images
+from search import images
 from search.errors import InputError
 from search.images import Photo, decode, shrink, to_jpeg
+from search.imaging import generated
 
 PICTURE = generated.package(3)
 
@@ -77,10 +79,11 @@ def test_reducing_by_strips_equals_reducing_the_whole(monkeypatch, mode, part):
     exif = Image.Exif()
     exif[0x0112] = 6
     file = saved(PICTURE.convert("L" if mode == "I;16" else mode).convert(mode), "PNG", exif=exif)
-    whole = decode(file, part=part)
+    file = replace(file, part=part)
+    whole = decode(file)
     monkeypatch.setattr(images, "LARGE_PIXELS", 1000)
     monkeypatch.setattr(images, "STRIP_PIXELS", 10_000)
-    assert difference(decode(file, 20, part), whole.reduce(min(whole.size) // 40)) == 0
+    assert difference(decode(file, 20), whole.reduce(min(whole.size) // 40)) == 0
 
 
 def test_only_a_baseline_jpeg_may_be_searched_with_at_any_size(monkeypatch):

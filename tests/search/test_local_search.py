@@ -1,19 +1,21 @@
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from search import generated
 from search.corpus import Corpus
 from search.fusion import Fusion
 from search.images import Photo, decode, to_jpeg
-from search.layout import Layout
+from search.imaging import generated
 from search.local.keypoints import root_sift, sift
 from search.local.method import AVP
 from search.local.verification import box, for_matching, is_plausible, project
 from search.methods import get_method
+from search.pipeline.index import Index
+from search.pipeline.layout import Layout
 from tests.helpers import photo, query
 from tests.search import naive
 
@@ -63,11 +65,12 @@ def test_every_fusion_of_histograms_equals_the_naive_one(name):
     halves = [Corpus(views, CORPUS.store) for views in (CORPUS.views[:2], CORPUS.views[2:])]
     segments = [method.segment(fitted, half) for half in halves]
     live = [view for view in CORPUS.views if view.id != 4]
-    index = method.open(fitted, segments, Layout(segments, np.array([view.id for view in live])))
+    layout = Layout([one.members for one in segments], np.array([view.id for view in live]))
+    index = Index(method, fitted, segments, layout, CORPUS.store)
 
     def histogram(features):
         counts = Counter(method.terms(fitted, features).tolist())
-        return {key: n * (fitted["idf"][key] if name == "svt" else 1) for key, n in counts.items()}
+        return {key: n * (fitted.idf[key] if name == "svt" else 1) for key, n in counts.items()}
 
     asked = [histogram(one) for one in method.extractor().extract(query(3, 2))]
     held = [histogram(one) for one in Corpus(live, CORPUS.store).features(method.extractor())]
@@ -90,14 +93,14 @@ def test_the_right_product_comes_first_with_its_outline(name):
     hits = built(name).rank(encoded(name, 2)).hits
     assert (hits[0].product, len(hits)) == (2, 5)
     assert [hit.distance for hit in hits] == sorted(hit.distance for hit in hits)
-    assert hits[0].evidence.inliers > 20
-    assert np.abs(hits[0].evidence.outline.mean(axis=0) - 0.5).max() < 0.15
+    assert hits[0].matches.inliers > 20
+    assert np.abs(hits[0].matches.outline.mean(axis=0) - 0.5).max() < 0.15
 
 
 def test_unconfirmed_products_follow_in_their_first_stage_order():
     def order(**settings):
         hits = built("avp").with_settings(settings).rank(encoded("avp", 2)).hits
-        return [hit.product for hit in hits], sum(hit.evidence is not None for hit in hits)
+        return [hit.product for hit in hits], sum(hit.matches is not None for hit in hits)
 
     first_stage, confirmed = order(verify=False)
     assert confirmed == 0
@@ -106,7 +109,7 @@ def test_unconfirmed_products_follow_in_their_first_stage_order():
 
 def test_a_filter_applies_before_verification():
     index = built("bop").with_settings({"verify_top": 1})
-    hits = index.rank(encoded("bop", 2), among=np.array([0, 4])).hits
+    hits = index.rank(replace(encoded("bop", 2), among=np.array([0, 4]))).hits
     assert sorted(hit.product for hit in hits) == [0, 4]
 
 
@@ -118,7 +121,7 @@ def test_textureless_photos_get_an_ordinary_answer(name):
         for fusion in Fusion:
             hits = index.rank(photos, fusion).hits
             assert len(hits) == len(index.layout)
-            assert all(hit.evidence is None and np.isfinite(hit.distance) for hit in hits)
+            assert all(hit.matches is None and np.isfinite(hit.distance) for hit in hits)
 
 
 @pytest.mark.parametrize(

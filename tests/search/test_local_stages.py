@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search import generated
 from search.corpus import Progress
+from search.imaging import generated
 from search.local import inverted_file, phrases, vocabulary
 from search.local.augmentation import Transform, compatible, transformed_keypoints
 from search.local.keypoints import Keypoints, hessian, sift

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search.auto import names
-from search.convnet.checkpoint import find_tokenizer
 from search.corpus import Name
+from search.encoders.checkpoint import find_tokenizer
 from search.errors import InputError
+from search.evidence import names
 
 EVEN = np.zeros(2)
 # Two products' pictures. The axes are "orange", "satsuma" and "a heap of things".

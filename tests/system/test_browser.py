@@ -6,8 +6,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from evaluation.speed.installation import Installation
-from search import generated
 from search.images import to_jpeg
+from search.imaging import generated
 from tests.helpers import photo, query, saved, shop, wait_until, write, zipped
 from tests.system.conftest import create_first_account, sql
 
@@ -134,7 +134,7 @@ def test_no_click_loses_a_confirmation_or_acts_twice(page, installed, tmp_path):
         expect(page.get_by_text("Confirmed as p2")).to_be_visible()
 
         page.set_input_files("#choose", saved(tmp_path, query(3, 2)))
-        page.locator("[data-right=p3]").click()
+        page.locator("[data-right=p3]").dblclick(delay=80)
         page.get_by_label("Remove this photo").first.click()
         expect(page.locator("#results")).to_contain_text("1 photo")
         expect(page.get_by_text("Confirmed as p3")).to_be_visible()

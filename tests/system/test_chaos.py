@@ -17,9 +17,9 @@ KILLS = 50 if LONG else 5  # For each of the two set-ups.
 QUEUE = """
 from mvweb.services.catalog import catalogs
 from mvweb.services import jobs
-from mvweb.services.experiments import trained
+from mvweb.services.experiments import trained_models
 settings = {"widths": "4,4,4,4,4", "image_size": 32, "epochs": 30}
-jobs.send(trained.create_job(catalogs.find("shop"), "vgg", settings))
+jobs.send(trained_models.create_job(catalogs.find("shop"), "vgg", settings))
 """
 RETRY = """
 from mvweb.models import Job

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from search import generated
 from search.errors import InputError
 from search.images import Photo, to_jpeg
+from search.imaging import generated
 from search.parallel import on_all_cores
 from tests.helpers import blank_png, query, saved, shop, write
 from tests.search.test_images import huge_png

@@ -9,8 +9,8 @@ import pytest
 import requests
 
 from evaluation.speed.installation import Installation
-from search import generated
 from search.images import Photo, to_jpeg
+from search.imaging import generated
 from tests.helpers import saved, wait_until
 from tests.system.conftest import sql
 
@@ -50,12 +50,7 @@ def released(tmp_path):
 def test_format_1_opens_whole(released, way, request):
     settings = {"MVWEB_ENCODER": str(released / "encoder")}
     if way == "home":
-        mvweb, old = (
-            Installation(released / "home", settings),
-            (released / "encoder-was-at").read_text(),
-        )
-        moved = f"replace(settings, '{old}', '{released}/encoder')"
-        sql(mvweb, f"UPDATE mvweb_activeindex SET settings = {moved}")
+        mvweb = Installation(released / "home", settings)
     else:
         services = request.getfixturevalue("services").new_settings() if way == "scaled" else {}
         mvweb = Installation(released / "restored", settings | services)
@@ -100,4 +95,12 @@ def test_format_1_opens_whole(released, way, request):
     newest = max(
         row["id"] for row in json.loads(mvweb.run("shell", "-v0", "-c", DUMP))["mvweb.View"]
     )
-    assert newest > 14  # The index still has the removed view with that id.
+    assert newest > 14  # A removed view had that id.
+
+
+def test_the_server_rebuilds_an_old_index_without_being_asked(released):
+    mvweb = Installation(released / "home", {"MVWEB_ENCODER": str(released / "encoder")})
+    with mvweb.serve():
+        wait_until(lambda: sql(mvweb, "SELECT DISTINCT format FROM mvweb_activeindex") == [(2,)])
+    [(log,)] = sql(mvweb, "SELECT log FROM mvweb_job ORDER BY id DESC LIMIT 1")
+    assert "Pictures encoded for auto: 0" in log

@@ -78,10 +78,14 @@ def test_jobs_travel_through_redis(installed, services, tmp_path):
 def test_accuracy_on_real_photos(data, tmp_path):
     mvweb = Installation(tmp_path / "home")
     mvweb.run("ingest", data / "grocery-studio.csv", "--catalog", "shop")
-    output = mvweb.run(
-        "search", "--catalog=shop", "--json", "--queries", data / "grocery-quick-3.csv"
-    )
-    answers = [json.loads(line) for line in output.splitlines()]
-    right = [one["query"].startswith(f"{one['results'][0]['product']}-") for one in answers]
+    options = ["--catalog=shop", "--json", "--queries", data / "grocery-quick-3.csv"]
+
+    def is_right(line):
+        answer = json.loads(line)
+        return answer["query"].startswith(f"{answer['results'][0]['product']}-")
+
+    right = list(map(is_right, mvweb.run("search", *options).splitlines()))
     assert len(right) == 81
-    assert sum(right) / 81 > 0.82
+    assert sum(right) >= 71
+    unnamed = mvweb.run("search", *options, "--set=name_weight=0").splitlines()
+    assert sum(map(is_right, unnamed)) < sum(right)

@@ -1,7 +1,6 @@
 import json
 import platform
 import tempfile
-from argparse import SUPPRESS
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -16,12 +15,12 @@ from evaluation.speed.installation import Installation
 from evaluation.speed.measurement import Measurement
 from evaluation.speed.ranking import ranking
 from evaluation.speed.workload import Workload
+from mvweb.management import large_catalog
 from mvweb.management.base import MvwebCommand
 from mvweb.models import SpeedReport
-from mvweb.services.catalog import catalogs
-from mvweb.services.indexes import filling, presets
+from mvweb.services.indexes import presets
+from search.auto.method import Auto
 from search.corpus import Corpus, Name
-from search.dense import Embedding
 from search.methods import DEFAULT_METHOD
 from search.parallel import CORES
 
@@ -43,12 +42,8 @@ class Command(MvwebCommand):
             help="default: all; `large` takes 6 GB of disk",
         )
         add("--json", action="store_true")
-        add("--fill", nargs=2, help=SUPPRESS)  # How it calls itself in the temporary installation.
 
     def handle(self, *, source: Path | None, queries: Path | None, **options: Any) -> None:
-        if options["fill"]:
-            filling.fill(catalogs.find(options["fill"][0]), int(options["fill"][1]))
-            return
         if bool(source) != bool(queries):
             raise CommandError("Give --source and --queries together")
         with tempfile.TemporaryDirectory() as scratch:
@@ -57,7 +52,10 @@ class Command(MvwebCommand):
             else:
                 workload = Workload.generate(Path(scratch))
             mvweb = Installation(Path(scratch, "home"), {"MVWEB_ENCODER": settings.MVWEB.encoder})
-            benchmark, measured = Benchmark(mvweb, workload, options["baseline"]), []
+            benchmark, measured = (
+                Benchmark(mvweb, workload, large_catalog.grow, options["baseline"]),
+                [],
+            )
             for one in _measure(benchmark, set(options["part"] or PARTS)):
                 self.note(f"{one.work}: {one.milliseconds:.1f} ms")
                 measured.append(one)
@@ -68,7 +66,7 @@ class Command(MvwebCommand):
 
 def _measure(benchmark: Benchmark, parts: set[str]) -> Iterator[Measurement]:
     method, workload = (
-        cast(Embedding, presets.configured(None, DEFAULT_METHOD, {})),
+        cast(Auto, presets.configured(None, DEFAULT_METHOD, {})),
         benchmark.workload,
     )
     # Downloading and compiling the encoders happen once, and are not timed.

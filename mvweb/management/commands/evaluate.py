@@ -9,7 +9,7 @@ from mvweb.management.base import MvwebCommand, add_catalog, add_settings
 from mvweb.management.terminal import run_job
 from mvweb.models import Catalog, QueryList
 from mvweb.services.catalog import catalogs
-from mvweb.services.experiments import evaluating, query_lists, results
+from mvweb.services.experiments import dashboard, evaluating, query_lists
 from search.methods import DEFAULT_METHOD, METHODS
 from search.sources.files import local_file
 from search.sources.queries import read_answered_queries
@@ -26,7 +26,7 @@ class Command(MvwebCommand):
         add("--fusion", action="append", default=[], metavar="F", help=", ".join(ALL_FUSIONS))
         add("--relevance", choices=["product", "category"], default="product")
         add("--seed", type=int, default=0)
-        add("--export", type=Path, metavar="DIR", help=f"write {', '.join(results.EXPORTS)}")
+        add("--export", type=Path, metavar="DIR", help=f"write {', '.join(dashboard.EXPORTS)}")
         add("--json", action="store_true")
         add_settings(parser)
 
@@ -39,12 +39,12 @@ class Command(MvwebCommand):
             catalog, queries, methods, fusion, options["relevance"], settings, options["seed"]
         )
         evaluation = run_job(job).evaluation
-        record = results.record(evaluation)
+        record = dashboard.record(evaluation)
         self.stdout.write(json.dumps(record) if options["json"] else _table(record["runs"]))
         if export:
             try:
                 export.mkdir(parents=True, exist_ok=True)
-                for name, make in results.EXPORTS.items():
+                for name, make in dashboard.EXPORTS.items():
                     (export / name).write_bytes(make(evaluation))
             except OSError as error:
                 raise CommandError(f"{export}: {error.strerror}") from error

@@ -6,11 +6,12 @@ from django.core.management.base import CommandError, CommandParser
 
 from mvweb.management.base import MvwebCommand, add_catalog, add_pairs, add_settings
 from mvweb.management.terminal import progress_bar, run_job
+from mvweb.services import jobs
 from mvweb.services.catalog import catalogs, facets
 from mvweb.services.errors import NoIndexError
-from mvweb.services.indexes import indexing, presets, serving
+from mvweb.services.indexes import indexing, open_indexes, presets
 from mvweb.services.query import searching
-from mvweb.services.query.answers import as_json
+from mvweb.services.query.answer_json import as_json
 from search.errors import InputError
 from search.fusion import Fusion
 from search.images import Photo
@@ -43,19 +44,24 @@ class Command(MvwebCommand):
         searching.check_options(fusion, top)
         facets.matching(catalog, where := options["where"])
         try:
-            index = serving.active_index(catalog, method)
+            index = open_indexes.active_index(catalog, method)
         except NoIndexError:
             self.note(f"Building the {method} index of {catalog.name}")
             is_first = not catalog.indexes.filter(method=method).exists()
             # Query-time settings are for this search alone, and do not go into the index.
             kept = {key: value for key, value in settings.items() if key not in preset.query_time}
-            run_job(indexing.create_job(catalog, method, kept if is_first else None))
-            index = serving.active_index(catalog, method)
+            # An index that exists is damaged or outdated, and its repair has just been queued.
+            run_job(
+                indexing.create_job(catalog, method, kept)
+                if is_first
+                else jobs.create_index_update(catalog)
+            )
+            index = open_indexes.active_index(catalog, method)
         index.with_settings(settings)
-        if waiting := serving.unsearchable_pictures(catalog, method):
+        if waiting := open_indexes.unsearchable_pictures(catalog, method):
             self.note(f"Pictures that cannot be found until the index is updated: {waiting}")
 
-        def answer(files: list[File]) -> searching.Answer:
+        def answer(files: list[File]) -> searching.Found:
             photos: list[Photo] = [file.read() for file in files]
             return searching.search(catalog, photos, method, fusion, top, settings, where)
 
@@ -64,7 +70,7 @@ class Command(MvwebCommand):
     def _answer_all(
         self,
         queries: dict[str, list[File]],
-        answer: Callable[[list[File]], searching.Answer],
+        answer: Callable[[list[File]], searching.Found],
         as_lines: bool,
     ) -> None:
         """One bad photo costs its own query, and not the others."""
@@ -95,10 +101,12 @@ def _queries(photos: list[str], manifest: Path | None) -> dict[str, list[File]]:
     return {query.name: [file for _, file in query.photos] for query in listed}
 
 
-def _table(name: str, answer: searching.Answer) -> str:
-    lines = [f"{name}: {answer.verdict}" if answer.verdict else name]
-    for place, result in enumerate(answer.results, 1):
-        category = f"  ({result.product.category})" if result.product.category else ""
-        why = f"  code {result.code}" if result.code else "  twin" * bool(result.twin_group)
-        lines.append(f"{place:4}  {result.hit.distance:.3f}  {result.product.key}{category}{why}")
+def _table(name: str, found: searching.Found) -> str:
+    verdict = found.answer.verdict
+    lines = [f"{name}: {verdict}" if verdict else name]
+    for place, result in enumerate(found.results, 1):
+        hit, product = result.hit, result.product
+        category = f"  ({product.category})" if product.category else ""
+        why = f"  code {hit.code}" if hit.code else "  twin" * bool(hit.twin_group)
+        lines.append(f"{place:4}  {hit.distance:.3f}  {product.key}{category}{why}")
     return "\n".join(lines)

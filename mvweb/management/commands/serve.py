@@ -20,11 +20,11 @@ from mvweb.management.supervisor import Supervisor
 from mvweb.models import ActiveIndex
 from mvweb.services import jobs
 from mvweb.services.access import accounts
-from mvweb.services.indexes import index_files
+from mvweb.services.indexes import index_files, indexing
 from mvweb.services.query import searching
-from search import generated
 from search.errors import InputError
 from search.images import Photo, to_jpeg
+from search.imaging import generated
 from search.methods import DEFAULT_METHOD
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
@@ -56,6 +56,7 @@ class Command(MvwebCommand):
         except OperationalError as error:
             raise CommandError(f"Cannot reach MVWEB_BROKER_URL: {error}") from error
         index_files.milvus().connect()
+        indexing.queue_rebuilds()
         # Behind a TLS proxy, only the proxy can reach this port, so what it says is believed.
         proxy: dict[str, Any] = {
             "trusted_proxy": "*",

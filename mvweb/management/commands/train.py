@@ -6,7 +6,7 @@ from mvweb.management.base import MvwebCommand, add_catalog, add_settings
 from mvweb.management.terminal import run_job
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs
-from mvweb.services.experiments import trained
+from mvweb.services.experiments import trained_models
 from search.training.recipes import RECIPES
 
 
@@ -26,7 +26,7 @@ class Command(MvwebCommand):
         if unfinished and not options["set"]:
             jobs.retry(job := unfinished.job, is_sent=False)
         else:
-            job = trained.create_job(catalog, model, dict(options["set"]), init, name)
+            job = trained_models.create_job(catalog, model, dict(options["set"]), init, name)
         self.note(job.title)
         result = run_job(job).model
         self.note(f"Validation top-1: {result.scores['top1']:.1%}")

@@ -21,7 +21,8 @@ class Command(MvwebCommand):
 
     def handle(self, *, catalog: str, dry_run: bool, **_: Any) -> None:
         deleted = lifecycle.deleted().filter(name=catalog).first()
-        if deleted and not Catalog.objects.filter(name=catalog).exists():
+        # One that has never been edited exists only for a preview.
+        if deleted and not Catalog.objects.filter(name=catalog, edits__gt=0).exists():
             self._restore(deleted, dry_run)
             return
         change = history.last_to_undo(catalogs.find(catalog))
@@ -40,4 +41,4 @@ class Command(MvwebCommand):
         if not is_dry_run:
             run_index_update(lifecycle.restore(catalog, is_sent=False))
         verb = "Dry run. Would restore" if is_dry_run else "Restored"
-        self.stdout.write(f"{verb} the deleted catalogue {catalog.name}.")
+        self.stdout.write(f"{verb} the deleted catalogue as {catalog.name}.")

@@ -9,10 +9,11 @@ from typing import Any
 from celery.exceptions import SecurityWarning
 from django.core.management.base import CommandParser
 
-from mvweb.celery import QUEUES, app
+from mvweb.celery import QUEUES
 from mvweb.management.base import MvwebCommand
 from mvweb.services import jobs
-from search.convnet.device import gpu_name
+from search.encoders.device import gpu_name
+from worker.tasks import app
 
 
 class Command(MvwebCommand):

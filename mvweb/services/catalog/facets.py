@@ -10,8 +10,9 @@ from uuid import UUID
 from django.db.models import Min, QuerySet
 
 from mvweb.models import Catalog, Facet, Product
-from search.barcodes import comparable
+from search.corpus import Codes
 from search.errors import InputError
+from search.imaging.barcodes import comparable
 
 CODE, WORDS = "", ("words", "name")
 CODE_NAMES = re.compile(r"\b(sku|gtin|ean|upc|isbn|barcode|bar code|mpn|qr|part (number|no))\d*\b")
@@ -66,13 +67,11 @@ def matching(catalog: Catalog, where: Where) -> QuerySet[Product]:
     return products
 
 
-def has_codes(catalog: Catalog) -> bool:
-    return catalog.facets.filter(name=CODE).exists()
-
-
-def with_code(products: QuerySet[Product], catalog: Catalog, code: str) -> QuerySet[Product]:
-    holders = catalog.facets.filter(name=CODE, value=comparable(code)).values("product")
-    return products.filter(pk__in=holders).order_by("pk")
+def codes_of(catalog: Catalog) -> Codes:
+    holders = defaultdict(list)
+    for code, product in sorted(catalog.facets.filter(name=CODE).values_list("value", "product")):
+        holders[code].append(product)
+    return dict(holders)
 
 
 def offered(catalog: Catalog) -> dict[str, list[str]]:

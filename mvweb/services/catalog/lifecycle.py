@@ -13,7 +13,7 @@ from mvweb.services import jobs
 from mvweb.services.catalog import catalogs, contents, differences, history, writing
 from mvweb.services.catalog.contents import NOTHING
 from mvweb.services.errors import NotFoundError
-from mvweb.services.experiments import trained
+from mvweb.services.experiments import trained_models
 from mvweb.services.indexes import index_files
 from mvweb.services.storage import garbage, pictures
 
@@ -65,7 +65,7 @@ def delete(catalog: Catalog) -> None:
             catalog.jobs.all().delete()  # Evaluations and models belong to their jobs.
             garbage.discard([uploads_folder(catalog)])
     for model in models:
-        trained.discard(model)
+        trained_models.discard(model)
     for row in catalog.indexes.all():
         index_files.clear(row)
 

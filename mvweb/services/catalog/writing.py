@@ -75,7 +75,6 @@ class Write:
         removed_views = totals.removed_pictures + totals.removed_confirmed_photos
         if not Catalog.objects.filter(pk=self._catalog.pk).update(
             edits=F("edits") + 1,
-            revision=F("revision") + int(removed_views > 0),
             product_count=F("product_count") + totals.new_products - totals.removed_products,
             view_count=F("view_count") + totals.new_pictures - removed_views,
         ):

@@ -8,11 +8,12 @@ import numpy as np
 from django.db import transaction
 
 from evaluation.experiment import ALL_FUSIONS, Experiment
-from evaluation.queries import Label, fingerprint, hold_out, remarks
+from evaluation.queries import Label, fingerprint, held_out_queries, remarks
 from evaluation.runs import BASELINES
 from mvweb import __version__
 from mvweb.models import Catalog, Evaluation, Job, QueryList, StoredRun
 from mvweb.services import jobs
+from mvweb.services.catalog import facets
 from mvweb.services.catalog.catalogs import require_views
 from mvweb.services.errors import NoIndexError, NotFoundError
 from mvweb.services.experiments import query_lists
@@ -20,11 +21,12 @@ from mvweb.services.indexes import index_files, indexing, presets
 from mvweb.services.indexes.extraction import extract_missing
 from mvweb.services.storage.pictures import STORE
 from search.corpus import Corpus, Progress
-from search.dense import Embedding
+from search.encoders.encoder import Encoder
 from search.errors import InputError
 from search.fusion import Fusion
-from search.index import Index, Method
 from search.methods import TRAINED, get_method
+from search.pipeline.index import Index
+from search.pipeline.method import AnyMethod
 from search.stores.exact import ExactStore
 
 HELD_OUT = "Held-out views"
@@ -81,7 +83,7 @@ def run(job: Job, progress: Progress) -> Evaluation:
     catalog, params = job.catalog, job.params
     views, labels = indexing.corpus_views(catalog), _labels(catalog)
     if params["query_list"] is None:
-        name, (views, queries) = HELD_OUT, hold_out(views, labels, params["seed"])
+        name, (views, queries) = HELD_OUT, held_out_queries(views, labels, params["seed"])
     elif query_list := QueryList.objects.filter(pk=params["query_list"]).first():
         name, queries = query_list.name, query_lists.queries_of(query_list)
     else:
@@ -136,10 +138,9 @@ def _fields(kind: str) -> set[str]:
     return {*type(get_method(kind)).model_fields, *(["model"] if kind in TRAINED else [])}
 
 
-def _trained_on(method: Method) -> frozenset[str]:
-    return (
-        method.extractor().checkpoint.trained_on if isinstance(method, Embedding) else frozenset()
-    )
+def _trained_on(method: AnyMethod) -> frozenset[str]:
+    extractor = method.extractor()
+    return extractor.checkpoint.trained_on if isinstance(extractor, Encoder) else frozenset()
 
 
 def _labels(catalog: Catalog) -> dict[int, Label]:
@@ -147,7 +148,7 @@ def _labels(catalog: Catalog) -> dict[int, Label]:
     return {pk: Label(key, category) for pk, key, category in rows}
 
 
-def _index(catalog: Catalog, name: str, method: Method, corpus: Corpus) -> Index[Any, Any]:
+def _index(catalog: Catalog, name: str, method: AnyMethod, corpus: Corpus) -> Index:
     """The index that is being served if it is just the one asked for, else a temporary one."""
     index, ids = None, np.sort([view.id for view in corpus.views])
     if row := catalog.indexes.filter(method=name).first():
@@ -159,8 +160,14 @@ def _index(catalog: Catalog, name: str, method: Method, corpus: Corpus) -> Index
         extract_missing(name, method, [view.picture for view in corpus.views], corpus.progress)
         index = method.build(corpus)
     # Milvus's flat index answers exactly as this store does, and is left free for searches.
-    index.stores = {}
-    for kind, rows in index.vector_rows().items():
-        index.stores = {**index.stores, kind: (store := ExactStore())}
-        store.upsert(*rows)
+    stores = {}
+    for kind, rows in index.store_rows().items():
+        stores[kind] = ExactStore()
+        stores[kind].upsert(*rows)
+    index.vector_stores = stores
+    indexed = set(index.layout.products.tolist())
+    index.codes = {
+        code: [product for product in holders if product in indexed]
+        for code, holders in facets.codes_of(catalog).items()
+    }
     return index

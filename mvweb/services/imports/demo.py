@@ -6,10 +6,10 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
 
-from search import generated
-from search.convnet.checkpoint import cache_folder
 from search.corpus import Progress
+from search.encoders.checkpoint import cache_folder
 from search.errors import InputError
+from search.imaging import generated
 from search.sources import datasets
 from search.sources.files import Archive, File, Files, Folder
 from search.sources.listing import Entry, Listing

@@ -51,16 +51,19 @@ def fit_keys(
         for listed, folder in folders.items()
         for key, state in namesakes[folder.path[-1]].items()
     ]
-    # A product that has kept a picture under another top folder shows that this only wraps them.
-    is_rewrapped = is_sync or any(likeness == Likeness.PICTURE for likeness, _, _ in ties)
+    # A product that has kept a picture under another top folder shows that both only wrap them.
+    is_rewrapped = is_sync or any(
+        likeness == Likeness.PICTURE and not namesakes[_name(key)][key].details.category
+        for likeness, _, key in ties
+    )
 
     keys, remarks, taken = dict[str, str](), [], digests.keys() - folders.keys()
     for likeness, listed, key in sorted(ties, key=lambda tie: -tie[0]):
         if likeness == Likeness.NONE or listed in keys or key in taken:
             continue
-        if likeness == Likeness.DOUBTFUL and not is_rewrapped:
+        if likeness == Likeness.DOUBTFUL:
             # As for codes, a name with a digit is taken to identify one product.
-            if not re.search(r"\d", key):
+            if not (is_rewrapped or re.search(r"\d", key)):
                 continue
             remarks.append(f"{'/'.join(folders[listed].path)} was taken for the product {key}")
         keys[listed] = key

@@ -12,8 +12,6 @@ PLACEHOLDER_LINKS = 3
 
 def warnings(plan: Plan, last_table_was_terminated: bool) -> dict[str, str]:
     """A sentence for each sign that applies, by the sign's name."""
-    if not any(difference.removed_pictures for difference in plan.differences):
-        return {}
     found = {
         "most": _removes_most(plan),
         "placeholder": _brings_placeholder(plan),
@@ -61,8 +59,12 @@ def _is_cut_short(plan: Plan, last_table_was_terminated: bool) -> str:
     lacks_picture = plan.listed[key].failures or any(
         cause.startswith(f"{row.place}:") for cause in plan.listing.left_out
     )
-    if last_table_was_terminated or row.is_short or lacks_picture or _loses_an_ending(last):
-        totals = Totals.of(plan.differences)
+    totals, is_likely = Totals.of(plan.differences), last_table_was_terminated or row.is_short
+    if totals.removed_pictures or totals.removed_products:
+        is_suspect = is_likely or bool(lacks_picture) or _loses_an_ending(last)
+    else:
+        is_suspect = is_likely and _loses_an_ending(last)
+    if is_suspect:
         return (
             f"The table seems to be cut off, since it ends in the middle of a line ({row.place}). "
             f"Products that would go: {totals.removed_products}."

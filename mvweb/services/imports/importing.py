@@ -82,7 +82,9 @@ class Import:
         plan = planning.plan(
             self.catalog, self.listing, outcomes, sync_from if has_pictures else None
         )
-        report = Report.of(plan, guard.warnings(plan, self.catalog.table_was_terminated))
+        is_guarded = self.is_sync and has_pictures
+        warnings = guard.warnings(plan, self.catalog.table_was_terminated) if is_guarded else {}
+        report = Report.of(plan, warnings)
         if not has_pictures:
             raise NoPicturesError(report)
         return Proposal(plan, report)
@@ -93,7 +95,8 @@ class Import:
         write = writing.Write(self.catalog, kind, title, proposal.plan.differences)
         with transaction.atomic():
             change = write.apply()
-            if row := self.listing.last_row:
+            # A short last row may be cut off, and says nothing about how tables usually end.
+            if (row := self.listing.last_row) and not (row.is_short and row.is_unterminated):
                 catalog = Catalog.objects.filter(pk=self.catalog.pk)
                 catalog.update(table_was_terminated=not row.is_unterminated)
             conclude(proposal.report, change)

@@ -14,9 +14,9 @@ from mvweb.models import Download
 from mvweb.services.catalog.contents import MAX_KEY, NEW_LINK
 from mvweb.services.storage import pictures
 from search.corpus import Progress
-from search.crops import cut_polygon
 from search.errors import InputError
 from search.images import Photo, decode
+from search.imaging.crops import cut_polygon
 from search.parallel import CORES, batched
 from search.sources.downloads import PARALLEL, Downloader, without_date
 from search.sources.listing import Entry, Link

@@ -72,7 +72,7 @@ def accept(preview: Job) -> bool:
 
 def has_consent(job: Job, proposal: Proposal) -> bool:
     """Whether the preview showed all that this removes, and every reason to doubt the source."""
-    removals = {(key, digest) for key, digest in job.params.get("removals", [])}
+    removals = {(key, lost) for key, lost in job.params.get("removals", [])}
     warnings = set(job.params.get("warnings", []))
     return (
         _removals(proposal.plan.differences) <= removals and {*proposal.report.warnings} <= warnings
@@ -112,7 +112,15 @@ def _let_go(archive: str, catalog_id: int) -> None:
 
 
 def _removals(differences: list[Difference]) -> set[tuple[str, str]]:
-    return {(one.key, picture.digest) for one in differences for picture in one.removed_pictures}
+    """Each picture and each value that would be lost, with its product's key."""
+    return {
+        (difference.key, lost)
+        for difference in differences
+        for lost in (
+            *(picture.digest for picture in difference.removed_pictures),
+            *(f"{field.label}={field.old}" for field in difference.fields if field.old),
+        )
+    }
 
 
 def _source(job: Job) -> dict[str, Any]:

@@ -9,17 +9,20 @@ from django.conf import settings
 from mvweb.models import Batch
 from mvweb.services import jobs
 from mvweb.services.indexes import presets
-from mvweb.services.storage.pictures import BATCH, STORE
+from mvweb.services.storage.pictures import STORE
 from search.corpus import Progress
-from search.index import Method
+from search.features import BATCH
 from search.parallel import batched
+from search.pipeline.method import AnyMethod
 
 MAX_HELPERS = 32
 
 logger = logging.getLogger(__name__)
 
 
-def extract_missing(name: str, method: Method, pictures: Iterable[str], progress: Progress) -> None:
+def extract_missing(
+    name: str, method: AnyMethod, pictures: Iterable[str], progress: Progress
+) -> None:
     progress.stage(f"Preparing {name}")
     extractor, group = method.extractor(), uuid.uuid4()
     missing = STORE.missing(extractor, pictures)

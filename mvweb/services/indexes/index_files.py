@@ -4,7 +4,6 @@ import hashlib
 import tempfile
 import uuid
 from functools import cache
-from typing import Any
 
 import numpy as np
 from django.conf import settings
@@ -15,12 +14,16 @@ from mvweb.models import ActiveIndex, Catalog
 from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import presets
 from mvweb.services.storage import files, garbage
+from mvweb.services.storage.pictures import RECENT, STORE
 from search.arrays import Array, Arrays
-from search.index import Index
-from search.layout import Layout
+from search.features import CachedStore
+from search.pipeline.index import Index
+from search.pipeline.layout import Layout, Members
+from search.pipeline.method import Segment
 from search.stores.milvus import Milvus, MilvusStore
 
-FORMAT = 1
+FORMAT = 2
+CONTENT = "content."
 
 
 @cache
@@ -37,6 +40,21 @@ def save(row: ActiveIndex, arrays: Arrays) -> dict[str, str]:
             key = f"{_folder(row)}/{name}-{uuid.uuid4().hex[:16]}.npy"
             keys[name] = default_storage.save(key, File(file))
     return keys
+
+
+def save_segment(row: ActiveIndex, segment: Segment) -> dict[str, str]:
+    return save(row, segment.members.to_arrays() | segment.content.to_arrays(CONTENT))
+
+
+def members(row: ActiveIndex) -> list[Members]:
+    """Those of each segment, without reading what the method stores."""
+    _require_current(row)
+    return [
+        Members.from_arrays(
+            load({name: keys[name] for name in keys if not name.startswith(CONTENT)})
+        )
+        for keys in row.segments
+    ]
 
 
 def load(keys: dict[str, str]) -> Arrays:
@@ -63,22 +81,23 @@ def sizes(row: ActiveIndex) -> list[int]:
         return []
 
 
-def open_index(
-    row: ActiveIndex, live: Array | None = None, products: Array | None = None
-) -> Index[Any, Any]:
+def open_index(row: ActiveIndex, live: Array | None = None, products: Array | None = None) -> Index:
     """The row's index, less the views that are not in `live`. `Layout` explains `products`."""
-    subject = f"The {row.method} index of {row.catalog.name}"
-    if not row.segments:
-        raise NoIndexError(f"{subject} is empty")
-    if row.format != FORMAT:
-        raise NoIndexError(f"{subject} is from another release")
-    method = presets.restored(row.method, row.settings)
+    segment_members, method = members(row), presets.restored(row.method, row.settings)
     if method.extractor().key != row.extractor:
-        raise NoIndexError(f"{subject} was made with other weights")
-    fitted, segments = load(row.fitted), [load(keys) for keys in row.segments]
-    index = method.open(fitted, segments, Layout(segments, live, products))
-    index.stores = {kind: store(row, kind, count) for kind, count in row.stored_rows.items()}
-    return index
+        raise NoIndexError(f"{_subject(row)} was made with other weights")
+    segments = [
+        Segment(views, method.content_record.from_arrays(load(keys), CONTENT))
+        for views, keys in zip(segment_members, row.segments, strict=True)
+    ]
+    return Index(
+        method,
+        method.fitted_record.from_arrays(load(row.fitted)),
+        segments,
+        Layout(segment_members, live, products),
+        CachedStore(STORE, RECENT),
+        vector_stores={kind: store(row, kind, count) for kind, count in row.stored_rows.items()},
+    )
 
 
 def store(row: ActiveIndex, kind: str, expected_rows: int = 0) -> MilvusStore:
@@ -108,9 +127,7 @@ def delete(row: ActiveIndex) -> None:
 def last_view(row: ActiveIndex) -> int:
     """The highest id among its views. Ids only grow, so every later view is missing from it."""
     try:
-        return max(
-            (int(load({"views": keys["views"]})["views"].max()) for keys in row.segments), default=0
-        )
+        return max(int(segment.views.max()) for segment in members(row))
     except NoIndexError:
         return 0
 
@@ -118,6 +135,17 @@ def last_view(row: ActiveIndex) -> int:
 def delete_all(catalog: Catalog) -> None:
     garbage.discard([f"indexes/{catalog.uid.hex}"])
     _drop_collections(f"mv{catalog.uid.hex}_")
+
+
+def _require_current(row: ActiveIndex) -> None:
+    if not row.segments:
+        raise NoIndexError(f"{_subject(row)} is empty")
+    if row.format != FORMAT:
+        raise NoIndexError(f"{_subject(row)} is from another release")
+
+
+def _subject(row: ActiveIndex) -> str:
+    return f"The {row.method} index of {row.catalog.name}"
 
 
 def _drop_collections(prefix: str, keep: str = "") -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import uuid
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,10 @@ from mvweb.services.storage.pictures import STORE
 from search.arrays import Array
 from search.corpus import Corpus, Name, Progress, View
 from search.errors import InputError
-from search.index import REFIT_SHARE, Index
 from search.methods import DEFAULT_METHOD
 from search.parallel import batched
+from search.pipeline.index import Index
+from search.pipeline.method import REFIT_SHARE
 from search.stores.base import StoreError
 
 PRODUCTS_PER_WRITE = 2000
@@ -47,9 +47,9 @@ def corpus_views(catalog: Catalog, ids: Array | None = None) -> list[View]:
     ]
 
 
-def product_names(catalog: Catalog) -> dict[int, tuple[str, str]]:
+def product_names(catalog: Catalog) -> dict[int, Name]:
     rows = catalog.products.values_list("pk", "key", "name", "category")
-    return {pk: (name or key, category) for pk, key, name, category in rows}
+    return {pk: Name(name or key, category) for pk, key, name, category in rows}
 
 
 def create_job(
@@ -63,6 +63,13 @@ def create_job(
     require_views(catalog)
     title = f"Build the {name} index of {catalog.name}"
     return jobs.create("index", title, catalog, method=name, overrides=overrides)
+
+
+def queue_rebuilds() -> None:
+    """Have the indexes of an earlier release built again, from their cached features."""
+    outdated = ActiveIndex.objects.filter(view_count__gt=0).exclude(format=index_files.FORMAT)
+    for catalog in Catalog.objects.filter(indexes__in=outdated).distinct():
+        jobs.create_index_update(catalog, is_sent=True)
 
 
 def update_all(catalog: Catalog, progress: Progress) -> None:
@@ -96,7 +103,7 @@ class _Plan:
         self.current, wanted = self._appendable()
         self.to_describe = corpus_views(catalog, wanted)
 
-    def _appendable(self) -> tuple[Index[Any, Any] | None, Array]:
+    def _appendable(self) -> tuple[Index | None, Array]:
         """The index, if it can stay, and the views that it lacks or has out of date."""
         if self.row.pk is None:
             return None, self.live
@@ -104,8 +111,10 @@ class _Plan:
             index = index_files.open_index(self.row, self.live)
             if index.method.index_settings() != self.method.index_settings():
                 return None, self.live
-            fitted_on = index.segments[0]["views"]
-            outdated = index.outdated(partial(product_names, self.row.catalog))
+            fitted_on = index.segments[0].members.views
+            outdated = self.live[:0]
+            if self.method.reads_names:
+                outdated = index.layout.renamed(product_names(self.row.catalog))
             changed = len(np.setxor1d(fitted_on, self.live, assume_unique=True)) + len(outdated)
             if changed < REFIT_SHARE * len(fitted_on):
                 return index, np.append(
@@ -119,7 +128,8 @@ class _Plan:
             index_files.clear(row)
             return
         progress.stage(f"Building the {row.method} index")
-        if self.current and self.current.needs_refit(Corpus(self.to_describe, STORE, progress)):
+        added = Corpus(self.to_describe, STORE, progress)
+        if self.current and self.method.needs_refit(self.current.contents, added):
             self.current, self.to_describe = None, corpus_views(row.catalog, self.live)
         if self.current:
             self._append(self.current, progress)
@@ -134,26 +144,26 @@ class _Plan:
     def _fit(self, progress: Progress) -> None:
         row, corpus = self.row, Corpus(self.to_describe, STORE, progress)
         fitted = self.method.fit(corpus)
-        row.fitted = index_files.save(row, fitted)
-        row.segments = [index_files.save(row, self.method.segment(fitted, corpus))]
+        row.fitted = index_files.save(row, fitted.to_arrays())
+        row.segments = [index_files.save_segment(row, self.method.segment(fitted, corpus))]
         row.format, row.extractor = index_files.FORMAT, self.method.extractor().key
         row.version, row.stored_rows = uuid.uuid4().hex[:12], {}
 
-    def _append(self, index: Index[Any, Any], progress: Progress) -> None:
+    def _append(self, index: Index, progress: Progress) -> None:
         if not self.to_describe:
             return
         # Taking in trailing segments that are no larger keeps their number logarithmic.
         ids, kept = np.array([view.id for view in self.to_describe]), len(index.segments)
-        while kept > 1 and len(index.segments[kept - 1]["views"]) <= len(ids):
+        while kept > 1 and len(index.segments[kept - 1].members.views) <= len(ids):
             kept -= 1
-            ids = np.union1d(ids, index.segments[kept]["views"])
+            ids = np.union1d(ids, index.segments[kept].members.views)
         if not (views := corpus_views(self.row.catalog, ids)):
             return  # They have been removed since the plan was made.
         corpus = Corpus(views, STORE, progress)
-        segment = index_files.save(self.row, self.method.segment(index.fitted, corpus))
+        segment = index_files.save_segment(self.row, self.method.segment(index.fitted, corpus))
         self.row.segments = [*self.row.segments[:kept], segment]
 
-    def _write_vectors(self, index: Index[Any, Any]) -> None:
+    def _write_vectors(self, index: Index) -> None:
         products = index.layout.products
         if self.current and self._stores_are_whole():
             products = self._touched_products(self.current)
@@ -162,7 +172,7 @@ class _Plan:
                 index_files.store(self.row, kind).drop()
         parts: Sequence[Any] = products.tolist()
         for part in batched(parts, PRODUCTS_PER_WRITE):
-            for kind, (ids, vectors) in index.vector_rows(np.array(part)).items():
+            for kind, (ids, vectors) in index.store_rows(np.array(part)).items():
                 store = index_files.store(self.row, kind)
                 store.upsert(ids, vectors)
                 self.row.stored_rows[kind] = store.count()
@@ -174,8 +184,8 @@ class _Plan:
         except StoreError:
             return False
 
-    def _touched_products(self, index: Index[Any, Any]) -> Array:
+    def _touched_products(self, index: Index) -> Array:
         """Those that remain and have gained or lost a view."""
-        lost = [part["products"][~np.isin(part["views"], self.live)] for part in index.segments]
+        lost = [part.products[~np.isin(part.views, self.live)] for part, _ in index.segments]
         gained = np.array([view.product for view in self.to_describe], np.int64)
         return np.union1d(gained, np.intersect1d(np.concatenate(lost), index.layout.products))

@@ -11,9 +11,9 @@ from django.conf import settings as django_settings
 from mvweb.models import Catalog, TrainedModel
 from mvweb.services.errors import NotFoundError
 from mvweb.services.storage import files
-from search.convnet.checkpoint import CONFIG, KERAS_WEIGHTS
-from search.index import Method
+from search.encoders.checkpoint import CONFIG, KERAS_WEIGHTS
 from search.methods import DEFAULT_METHOD, METHODS, TRAINED, get_method
+from search.pipeline.method import AnyMethod
 
 MODELS = "models/"
 
@@ -27,7 +27,7 @@ def resolve(catalog: Catalog, name: str, settings: Mapping[str, Any]) -> tuple[s
     return _model(catalog, kind, settings.get("model", model)).method, rest
 
 
-def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any]) -> Method:
+def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any]) -> AnyMethod:
     if catalog and name.partition(":")[0] in TRAINED:
         name, overrides = resolve(catalog, name, overrides)
         kind, _, model = name.partition(":")
@@ -40,7 +40,7 @@ def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any])
     return restored(name, encoder | dict(overrides))
 
 
-def stored(method: Method) -> dict[str, Any]:
+def stored(method: AnyMethod) -> dict[str, Any]:
     """Its settings, with a storage key for a trained model, so that the data folder can move."""
     settings, root = method.model_dump(mode="json"), f"{files.local_root() / MODELS}/"
     if settings.get("checkpoint", "").startswith(root):
@@ -48,7 +48,7 @@ def stored(method: Method) -> dict[str, Any]:
     return settings
 
 
-def restored(name: str, settings: Mapping[str, Any]) -> Method:
+def restored(name: str, settings: Mapping[str, Any]) -> AnyMethod:
     if (checkpoint := settings.get("checkpoint", "")).startswith(MODELS):
         paths = [files.local(f"{checkpoint}/{name}") for name in (KERAS_WEIGHTS, CONFIG)]
         settings = {**settings, "checkpoint": str(paths[0].parent)}

@@ -157,10 +157,9 @@ def _skip_indexed_ids() -> None:
     """Index files still name removed views and products, whose ids must not be given out again."""
     last = 0
     for row in ActiveIndex.objects.all():
-        for keys in row.segments:
-            with suppress(NoIndexError):
-                ids = index_files.load({name: keys[name] for name in ("views", "products")})
-                last = max(last, *(int(one.max()) for one in ids.values()))
+        with suppress(NoIndexError):  # Then it is built anew, and forgets them.
+            for segment in index_files.members(row):
+                last = max(last, int(segment.views.max()), int(segment.products.max()))
     if catalog := Catalog.with_deleted.first():
         for rows in (View.objects, Product.objects):
             last = max(last, rows.aggregate(last=Max("pk"))["last"] or 0)

@@ -1,7 +1,7 @@
 """Stored pictures. Each has a folder, named by its digest, that also holds what comes from it."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -14,12 +14,11 @@ from mvweb.models import FeedbackPhoto, QueryPhoto, View
 from mvweb.services.errors import NotFoundError
 from mvweb.services.storage import files, garbage
 from search.arrays import Arrays
-from search.corpus import Extractor
+from search.features import Extractor, PictureStore, RecentFeatures
 from search.images import Photo, shrink, to_jpeg
-from search.parallel import batched
+from search.records import Record
 
 SIZES = {"small": 400, "large": 1280}
-BATCH = 32
 
 
 def keep(photo: Photo) -> str:
@@ -56,34 +55,20 @@ def rendition(picture: str, size: str) -> bytes:
     return files.read(key)
 
 
-class StoredPictures:
+class StoredPictures(PictureStore):
     def has(self, picture: str) -> bool:
         return default_storage.exists(_key(picture, "original"))
 
     def photo(self, picture: str) -> Photo:
         return Photo(picture, files.read(_key(picture, "original")))
 
-    def features(self, extractor: Extractor, pictures: Sequence[str]) -> Iterator[Arrays]:
-        for batch in batched(pictures, BATCH):
-            known = {picture: self.recall(picture, extractor.key) for picture in batch}
-            fresh = self.compute(extractor, [one for one in known if known[one] is None])
-            yield from (known[picture] or fresh[picture] for picture in batch)
-
-    def missing(self, extractor: Extractor, pictures: Iterable[str]) -> list[str]:
+    def missing(self, extractor: Extractor[Record], pictures: Iterable[str]) -> list[str]:
         """The distinct pictures whose features are not cached."""
         return [
             picture
             for picture in dict.fromkeys(pictures)
             if not default_storage.exists(_cache_key(picture, extractor.key))
         ]
-
-    def compute(self, extractor: Extractor, pictures: Sequence[str]) -> dict[str, Arrays]:
-        if not pictures:
-            return {}
-        features = extractor.extract([self.photo(picture) for picture in pictures])
-        for picture, arrays in zip(pictures, features, strict=True):
-            self.remember(picture, extractor.key, arrays)
-        return dict(zip(pictures, features, strict=True))
 
     def recall(self, picture: str, key: str) -> Arrays | None:
         with contextlib.suppress(FileNotFoundError, SafetensorError):
@@ -95,6 +80,8 @@ class StoredPictures:
 
 
 STORE = StoredPictures()
+# Adding an angle sends the earlier photos again, and the same rivals come up again and again.
+RECENT = RecentFeatures(64 << 20)
 
 
 def _cache_key(picture: str, key: str) -> str:

@@ -2,6 +2,8 @@ import { askForBox, drawBox } from "./crop.js";
 import { onDrop } from "./drop.js";
 import { shrink } from "./shrink.js";
 
+const DOUBLE_CLICK_MS = 600;
+
 const form = document.querySelector("#query");
 const tray = document.querySelector("#photos");
 const results = document.querySelector("#results");
@@ -9,6 +11,7 @@ const confirmations = document.querySelector("#confirmed");
 const start = [...results.children];
 const photos = new Map(); // From its element in the tray to its file and crop box.
 let running, visit;
+let confirmedAt = 0;
 let confirming = Promise.resolve();
 
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -72,6 +75,7 @@ async function search() {
 
 /** A confirmation has its own request and its own notice, so that no later search cuts it off. */
 function confirmProduct(product) {
+  confirmedAt = Date.now();
   const body = currentQuery();
   body.append("product", product);
   const notice = make("div", { className: "stack tight" });
@@ -157,6 +161,12 @@ form.addEventListener("change", ({ target }) => {
   }
 });
 form.addEventListener("submit", (event) => event.preventDefault());
+// The notice moves the page, so the second half of a double click would land on something else.
+document.addEventListener("click", (event) => {
+  if (Date.now() - confirmedAt > DOUBLE_CLICK_MS || event.detail < 2) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
 results.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-right]")) return confirmProduct(target.dataset.right);
   const sample = target.closest("[data-sample]");

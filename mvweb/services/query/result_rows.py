@@ -1,0 +1,40 @@
+"""Joins a search's hits to the catalogue's rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from mvweb.models import Product, View
+from search.pipeline.answer import Hit
+
+
+@dataclass(frozen=True)
+class Result:
+    hit: Hit
+    product: Product
+    views: list[View]  # The best one first.
+    # What sets it apart from its twins.
+    differs: dict[str, str] = field(default_factory=dict)
+
+
+def grouped_results(hits: Sequence[Hit]) -> list[list[Result]]:
+    """A list for each product or group of twins. One that has just been removed is left out."""
+    products = Product.objects.prefetch_related("views").in_bulk([hit.product for hit in hits])
+    results = [
+        Result(hit, product, sorted(views, key=lambda view: view.pk != hit.best_view))
+        for hit in hits
+        if (product := products.get(hit.product)) and (views := list(product.views.all()))
+    ]
+    groups = groupby(results, lambda result: result.hit.twin_group or result.product.pk)
+    return [with_differences(list(group)) for _, group in groups]
+
+
+def with_differences(results: list[Result]) -> list[Result]:
+    """Each with its name and attributes, as far as those are not the same for all."""
+    facts = [{"name": result.product.name, **result.product.attributes} for result in results]
+    names = dict.fromkeys(name for stated in facts for name in stated)
+    differing = [name for name in names if len({stated.get(name) for stated in facts}) > 1]
+    return [
+        replace(result, differs={name: stated.get(name, "") for name in differing})
+        for result, stated in zip(results, facts, strict=True)
+    ]

@@ -1,0 +1,126 @@
+"""What the pages' forms send. The templates lay the fields out themselves."""
+
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from mvweb.services.catalog.facets import Where
+from search.errors import InputError
+from search.methods import DEFAULT_METHOD
+
+
+class Form(forms.Form):
+    @classmethod
+    def read(cls, data: QueryDict) -> dict[str, Any]:
+        """The clean values, or an `InputError` that names the first bad field."""
+        form = cls(data)
+        for name, errors in form.errors.items():
+            raise InputError(f"{form[name].label}: {errors[0]}")
+        return form.cleaned_data
+
+
+class Texts(forms.Field):
+    """A field that is sent any number of times."""
+
+    widget = forms.MultipleHiddenInput
+
+
+def optional_text() -> forms.CharField:
+    return forms.CharField(required=False)
+
+
+class PhotosForm(Form):
+    catalog = forms.CharField(label="Catalogue")
+    # The same for a search and for its repeats with more angles.
+    visit = optional_text()
+    crop = Texts(required=False)
+
+
+class ConfirmationForm(PhotosForm):
+    product = forms.CharField(strip=False)
+
+
+class SearchForm(PhotosForm):
+    method = forms.CharField(required=False, empty_value=DEFAULT_METHOD)
+    fusion = optional_text()
+    words = optional_text()
+    category = optional_text()
+    attribute = optional_text()
+    value = optional_text()
+
+    @staticmethod
+    def where(values: dict[str, Any]) -> Where:
+        conditions = [(key, values[key]) for key in ("words", "category")]
+        conditions.append((values["attribute"], values["value"]))
+        return [(key, value) for key, value in conditions if key and value]
+
+
+class ProductForm(Form):
+    key = forms.CharField()
+    name = optional_text()
+    category = optional_text()
+
+
+class ImportForm(Form):
+    catalog = forms.CharField(label="Catalogue")
+    sync = forms.BooleanField(required=False)
+
+
+class PreviewForm(Form):
+    """Without a choice, the preview is imported."""
+
+    choice = forms.ChoiceField(
+        required=False, choices=[(one, one) for one in ("discard", "suffix", "file")]
+    )
+    # When the preview that the page showed was made.
+    seen = forms.DateTimeField(required=False)
+
+
+class FeedbackForm(Form):
+    choice = optional_text()
+    product = forms.CharField(required=False, strip=False)
+    # A key that was typed, which goes before one that was ticked.
+    other = optional_text()
+
+
+class EmptyHistoryForm(Form):
+    # The newest change that the page showed.
+    newest = forms.IntegerField(required=False)
+
+
+class DeletionForm(Form):
+    # The id of the catalogue that the dialog described.
+    shown = forms.IntegerField(required=False)
+
+
+class TokenForm(Form):
+    name = forms.CharField()
+    role = optional_text()
+    form_id = optional_text()
+
+
+class QuerySetForm(Form):
+    catalog = forms.CharField(label="Catalogue")
+    name = forms.CharField()
+
+
+class EvaluationForm(Form):
+    # A catalogue's id, and after a colon that of its query set, if views are not to be held out.
+    data = forms.RegexField(r"^\d+(:\d+)?$", label="Catalogue and queries")  # type: ignore[assignment]
+    method = Texts(required=False)
+    relevance = forms.CharField(required=False, empty_value="product")
+    seed = forms.IntegerField(required=False)
+    unverified = forms.BooleanField(required=False)
+
+
+class TrainingForm(Form):
+    catalog = optional_text()
+    # The kind of model, and after a space its preset.
+    model = forms.CharField(required=False, empty_value="finetune")
+    name = optional_text()
+    init = optional_text()
+    # The recipe checks these.
+    epochs = optional_text()
+    batch_size = optional_text()
+    learning_rate = optional_text()

@@ -1,0 +1,54 @@
+"""What the index of `auto` stores."""
+
+from dataclasses import dataclass
+
+from search.arrays import Array
+from search.auto.space import Space
+from search.auto.verdict import Calibration
+from search.evidence.patches import PatchSpace
+from search.fusion import Fusion
+from search.records import Record
+
+
+@dataclass(frozen=True)
+class Recipe(Record):
+    """How a catalogue of this kind is ranked, unless a setting says otherwise."""
+
+    fusion: Fusion
+    patch_weight: float
+
+
+@dataclass(frozen=True, eq=False)
+class Quality(Record):
+    """How the catalogue's trials went, for its page to show."""
+
+    # For each trial: whether the right product came first, and whether its photos were real.
+    is_right: Array
+    is_real: Array
+    # Pairs of product ids, the most often confused first.
+    confused: Array
+
+
+@dataclass(frozen=True, eq=False)
+class AutoModel(Record):
+    space: Space
+    patch_space: PatchSpace
+    # They reduce a vector to the width that the vector store holds.
+    store_axes: Array
+    recipe: Recipe
+    # See `scorer.AutoScorer`.
+    handicap: float = 1
+    # Both come from the trials, so the trials themselves run without them.
+    calibration: Calibration | None = None
+    quality: Quality | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class AutoViews(Record):
+    """Each array has a row for each view."""
+
+    vectors: Array
+    is_studio: Array
+    # The encoder's own embedding of the picture, and of its product's name, if names are read.
+    embeddings: Array | None
+    names: Array | None

@@ -1,0 +1,35 @@
+"""A checkpoint as a Keras model, and the outputs that search takes from it."""
+
+import keras
+import numpy as np
+from keras import ops
+
+from search.encoders.checkpoint import Checkpoint, VggConfig, VisionConfig
+from search.encoders.vgg import vgg
+from search.encoders.vit import vision_transformer
+from search.encoders.weights import load_pretrained
+
+TOKEN_WIDTH = 256
+
+
+def load_network(checkpoint: Checkpoint) -> keras.Model:
+    """From pixels to the embedding."""
+    config = checkpoint.config
+    if isinstance(config, VisionConfig) and not checkpoint.is_ours:
+        return load_pretrained(checkpoint, config)
+    model = vgg(config) if isinstance(config, VggConfig) else vision_transformer(config)
+    model.load_weights(checkpoint.weights)
+    return model
+
+
+def feature_network(checkpoint: Checkpoint) -> keras.Model:
+    """The embedding, and what `Encoder` takes from an inner layer in the same pass."""
+    model, config = load_network(checkpoint), checkpoint.config
+    if isinstance(config, VggConfig):
+        return keras.Model(model.input, [model.output, model.get_layer("fc6").output])
+    depth = max(0, config.num_hidden_layers * 3 // 4 - 1)
+    tokens = model.get_layer(f"block{depth}").output[:, -(config.grid**2) :]
+    # Fixed random signs narrow the tokens with no data to fit. RandomState's stream never changes.
+    signs = np.random.RandomState(0).randint(2, size=(config.hidden_size, TOKEN_WIDTH)) * 2 - 1
+    narrowed = ops.matmul(ops.cast(tokens, "float32"), signs.astype(np.float32))
+    return keras.Model(model.input, [model.output, tokens, narrowed])

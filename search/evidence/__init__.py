@@ -1,0 +1,1 @@
+"""Closer comparisons of a query's few rivals. Each module is one kind of evidence."""

@@ -1,0 +1,102 @@
+"""Compares the rivals patch by patch, where one vector for a whole picture is too coarse."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+
+from search.arrays import Array, unit
+from search.encoders.encoder import TransformerEncoder, centre_weights
+from search.features import PictureStore
+from search.pipeline.query import Query
+from search.pipeline.rivals import Evidence, Finding, Rivals
+from search.records import Record
+from search.whitening import principal_axes
+
+WIDTH = 128
+VIEWS_PER_RIVAL = 2
+CACHED_PICTURES = 128
+# What a patch's match counts for when none of its four neighbours agrees with it.
+LONE_MATCH = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class PatchSpace(Record):
+    """Whitens patch tokens, so that what all patches have in common does not count."""
+
+    centre: Array
+    axes: Array
+
+    @classmethod
+    def fit(cls, tokens: Array) -> "PatchSpace":
+        centre = tokens.mean(axis=0)
+        variances, axes = principal_axes(tokens - centre, WIDTH)
+        return cls(centre, (axes / np.sqrt(variances)).astype(np.float32))
+
+    def __call__(self, tokens: Array) -> Array:
+        return unit((tokens - self.centre) @ self.axes)
+
+
+class Patches(Evidence):
+    def __init__(self, encoder: TransformerEncoder, space: PatchSpace, weight: float) -> None:
+        self._encoder, self._space, self._weight = encoder, space, weight
+        self._patches_of = lru_cache(CACHED_PICTURES)(self._read_patches)
+
+    def weigh(self, query: Query, rivals: Rivals) -> Finding | None:
+        if len(rivals) < 2 or not self._weight:
+            return None
+        scores = [self._scores(query, photo, rivals) for photo in range(len(query))]
+        return Finding(self._weight * np.mean(scores, axis=0))
+
+    def _scores(self, query: Query, photo: int, rivals: Rivals) -> Array:
+        """How well each rival explains one photo's patches."""
+        tokens = query.features(self._encoder)[photo].tokens
+        patches = query.once(photo, self._space, partial(self._space, tokens))
+
+        def matches_in(picture: str) -> Array:
+            compare = partial(best_matches, patches, self._patches_of(rivals.store, picture))
+            return query.once(photo, (self._space, picture), compare)
+
+        per_rival = [
+            np.max(
+                list(map(matches_in, rivals.nearest_pictures(rival, photo, VIEWS_PER_RIVAL))),
+                axis=0,
+            )
+            for rival in range(len(rivals))
+        ]
+        cosines, credits = np.stack(per_rival, axis=1)
+        # A patch that no rival explains is background, and so is much of what lies near the edge.
+        weights = centre_weights(len(patches)) * cosines.max(axis=0) ** 2
+        return credits @ weights / max(weights.sum(), 1e-12)
+
+    def _read_patches(self, store: PictureStore, picture: str) -> Array:
+        [features] = store.features(self._encoder, [picture])
+        return self._space(features.tokens)
+
+
+def best_matches(photo: Array, view: Array) -> Array:
+    """Two rows, with an item for each patch of the photo: a cosine and a credit.
+
+    The cosine is to the view's most similar patch. The credit is that cosine, reduced unless the
+    patch's neighbours match the neighbours of its match, as they do on one and the same object.
+    """
+    cosines, side = photo @ view.T, round(len(photo) ** 0.5)
+    rows, columns = np.divmod(cosines.argmax(axis=1).reshape(side, side), side)
+    agreeing = (
+        _agreeing_above_and_below(rows, columns) + _agreeing_above_and_below(columns.T, rows.T).T
+    )
+    best = cosines.max(axis=1)
+    return np.stack([best, best * (LONE_MATCH + (1 - LONE_MATCH) * agreeing.ravel() / 4)])
+
+
+def _agreeing_above_and_below(rows: Array, columns: Array) -> Array:
+    """For each patch, how many of those two neighbours agree. The arguments say where it matched.
+
+    A step down in the photo should be a step down in the view, give or take one patch either way.
+    """
+    step, drift = np.diff(rows, axis=0), np.abs(np.diff(columns, axis=0))
+    agrees = (np.abs(step - 1) <= 1) & (drift <= 1) & (step + drift > 0)
+    counts = np.zeros(rows.shape)
+    counts[:-1] += agrees
+    counts[1:] += agrees
+    return counts

@@ -1,0 +1,1 @@
+"""Work on pixels: crops, barcodes, and generated and synthetic pictures."""

@@ -1,0 +1,60 @@
+"""What a search gives back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from search.arrays import Array
+from search.fusion import Fusion
+
+Verdict = Literal["match", "uncertain", "none"]
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """Keypoints that one of the query's photos shares with a hit's best view.
+
+    Points are rows of x and y, as fractions of the upright picture's width and height.
+    """
+
+    photo: int
+    photo_points: Array
+    view_points: Array
+    # The four corners of what the view shows, as they lie in the photo. They may lie outside it.
+    outline: Array
+    # Width over height.
+    photo_aspect: float
+    view_aspect: float
+
+    @property
+    def inliers(self) -> int:
+        return len(self.photo_points)
+
+
+@dataclass(frozen=True)
+class Hit:
+    product: int
+    # Smaller is nearer. It can be compared within one answer only.
+    distance: float
+    # The id of the view that matched best. None if a code named a product that is not indexed yet.
+    best_view: int | None
+    matches: Matches | None = None
+    # What kinds of evidence have to say about it, for the page to show.
+    notes: tuple[str, ...] = ()
+    # The barcode or QR code in a photo that names it.
+    code: str | None = None
+    # The picture that it shares with the hits beside it.
+    twin_group: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    # The best products. Twins follow each other, and count as one of the number that was asked for.
+    hits: list[Hit]
+    # Every product that was scored, from best to worst, beginning with those of the hits.
+    order: Array
+    fusion: Fusion
+    # Both are None for a method that is not calibrated.
+    verdict: Verdict | None = None
+    confidence: float | None = None
+    # How strongly the first product is believed. Only the order of these means anything.
+    score: float = 0

@@ -1,0 +1,40 @@
+"""Barcodes and QR codes in the photos, which name a product outright."""
+
+import numpy as np
+
+from search.corpus import Codes
+from search.fusion import as_cosines
+from search.imaging.barcodes import CodeReader, comparable
+from search.pipeline.layout import Layout
+from search.pipeline.query import Query
+from search.pipeline.scorer import Scores
+
+MOST_CODES = 8
+MOST_PRODUCTS_PER_CODE = 100
+# A photo of a label alone has a cosine below this to every product.
+CLEAR_COSINE = 0.3
+# Look-alikes come within this of each other in cosine, and between those the code decides.
+LOOK_ALIKE_GAP = 0.2
+
+
+def named_products(query: Query, codes: Codes) -> dict[int, str]:
+    """The allowed products that a code in the photos names, each with that code."""
+    if not codes:
+        return {}
+    found = dict.fromkeys(code for scan in query.features(CodeReader()) for code in scan.codes)
+    named: dict[int, str] = {}
+    for code in list(found)[:MOST_CODES]:
+        products = np.array(codes.get(comparable(code), ()), np.int64)
+        if query.among is not None:
+            products = products[np.isin(products, query.among)]
+        named |= dict.fromkeys(products[:MOST_PRODUCTS_PER_CODE].tolist(), code)
+    return named
+
+
+def is_contradicted(named: dict[int, str], scores: Scores, layout: Layout) -> bool:
+    """Whether the photos clearly show another product, so that the code may be a neighbour's."""
+    cosines = as_cosines(scores.distances)
+    of_named = cosines[np.isin(layout.products[scores.slots], list(named))]
+    if not len(of_named):
+        return False
+    return bool(cosines.max() >= CLEAR_COSINE and cosines.max() - of_named.max() > LOOK_ALIKE_GAP)

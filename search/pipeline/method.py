@@ -1,0 +1,114 @@
+"""The shape that every search method has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from search.corpus import Corpus
+from search.errors import InputError
+from search.features import Extractor
+from search.fusion import Fusion
+from search.pipeline.answer import Verdict
+from search.pipeline.layout import Layout, Members
+from search.pipeline.query import Query
+from search.pipeline.rivals import Evidence, Rivals
+from search.pipeline.scorer import Scorer
+from search.records import Record
+from search.settings import Settings
+
+if TYPE_CHECKING:
+    from search.pipeline.index import Index
+
+# Once this share of the views that an index was fitted on has changed, it is fitted again.
+REFIT_SHARE = 0.2
+
+Fitted = TypeVar("Fitted", bound=Record)
+Content = TypeVar("Content", bound=Record)
+
+
+class Segment(NamedTuple):
+    """Some views, and what a method stores for them. An index grows by appending segments."""
+
+    members: Members
+    content: Record
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    confidence: float
+    score: float
+
+
+class Judge(ABC):
+    @abstractmethod
+    def judge(self, query: Query, rivals: Rivals) -> Judgement:
+        """Whether the best of the rivals is the product in the photos."""
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The parts that a method gives to the pipeline."""
+
+    scorer: Scorer
+    # It is used unless a query names another.
+    fusion: Fusion
+    # In the order of their cost.
+    evidence: Sequence[Evidence] = ()
+    judge: Judge | None = None
+
+
+class Method(Settings, ABC, Generic[Fitted, Content]):
+    """A frozen preset, which knows how to build an index and how to open one."""
+
+    # The records that `fit` and `describe` give, by which a stored index is read.
+    fitted_record: ClassVar[type[Record]]
+    content_record: ClassVar[type[Record]]
+    # The fields that can change without a new index.
+    query_time: ClassVar[frozenset[str]] = frozenset({"fusion"})
+
+    @abstractmethod
+    def extractor(self) -> Extractor[Record]:
+        """What is computed from each of the catalogue's pictures, and cached."""
+
+    @abstractmethod
+    def fit(self, corpus: Corpus) -> Fitted:
+        """Learn what all segments share, such as a vocabulary."""
+
+    @abstractmethod
+    def describe(self, fitted: Fitted, corpus: Corpus) -> Content:
+        """What a segment stores for these views."""
+
+    @abstractmethod
+    def open(self, fitted: Fitted, contents: Sequence[Content], layout: Layout) -> Stages: ...
+
+    @property
+    def reads_names(self) -> bool:
+        """Whether a renamed product has to be described again."""
+        return False
+
+    def preload(self, corpus: Corpus) -> None:
+        """Cache whatever else is slow, so that it is not computed while the index is locked."""
+
+    def needs_refit(self, contents: Sequence[Content], added: Corpus) -> bool:
+        """Whether these few views are too unlike those of the fit to be appended."""
+        return False
+
+    def segment(self, fitted: Fitted, corpus: Corpus) -> Segment:
+        return Segment(Members.of(corpus.views), self.describe(fitted, corpus))
+
+    def build(self, corpus: Corpus) -> "Index":
+        from search.pipeline.index import Index
+
+        if not corpus.views:
+            raise InputError("There are no pictures to index")
+        fitted = self.fit(corpus)
+        segment = self.segment(fitted, corpus)
+        return Index(self, fitted, [segment], Layout([segment.members]), corpus.store, corpus.codes)
+
+    def index_settings(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude=set(self.query_time))
+
+
+# For code that only passes a method's records back to it.
+AnyMethod = Method[Any, Any]
