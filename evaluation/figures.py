@@ -11,7 +11,7 @@ from evaluation import style
 from evaluation.queries import Query
 from evaluation.runs import BASELINES, SINGLE, Run, Summary, by_method, headline
 from evaluation.style import chart, fusion_title, method_colour, method_line, method_title
-from search.metrics import match_curve
+from search.metrics import match_curve, reliability
 
 # Table I of Zhang and others, measured on their own products.
 PAPER_RATES = {"svt": 0.829, "bop": 0.853, "avp": 0.931}
@@ -36,6 +36,10 @@ def charts(runs: Sequence[Run], queries: Sequence[Query], by: str) -> Iterator[C
         yield Chart("Accuracy against the number of photos", against_photos(several))
     if summaries[0].absent_queries:
         yield Chart("Right matches against false matches", matches(main))
+    if calibrated := [run for run in main if run.outcomes.confidence]:
+        yield Chart(
+            "Reliability: how often each confidence is right", reliability_diagram(calibrated)
+        )
     for method, own in by_method(runs).items():
         if len(own) > 1:
             yield Chart(f"Fusions of {method_title(method)}, with mAP in the legend", fusions(own))
@@ -113,6 +117,30 @@ def matches(runs: Sequence[Run]) -> go.Figure:
         traces[-1].line.shape = "hv"
     x, y = "Absent products accepted", "Present products accepted and right"
     return chart(traces, x, y, xaxis=PERCENT, yaxis=PERCENT, showlegend=True)
+
+
+def reliability_diagram(runs: Sequence[Run]) -> go.Figure:
+    ideal = {"color": "#999", "dash": "dot"}
+    traces = [
+        go.Scatter(
+            x=[0, 1], y=[0, 1], name="Exactly as confident as right", mode="lines", line=ideal
+        )
+    ]
+    for run in runs:
+        outcomes, method = run.outcomes, run.summary.method
+        said, right, counts = reliability(
+            np.array(outcomes.confidence), np.array(outcomes.top1), ~outcomes.answerable
+        )
+        hover = [f"{count} queries" for count in counts]
+        traces.append(
+            go.Scatter(
+                x=said, y=right, text=hover, name=method_title(method), **method_line(method)
+            )
+        )
+    scale = {**PERCENT, "range": [-0.02, 1.02]}
+    return chart(
+        traces, "Confidence", "First result right", xaxis=scale, yaxis=scale, showlegend=True
+    )
 
 
 def categories(runs: Sequence[Run], queries: Sequence[Query]) -> go.Figure:

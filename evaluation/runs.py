@@ -25,6 +25,7 @@ class Outcomes(BaseModel):
     returned: list[list[str]] = []
     score: list[float] = []
     verdict: list[str] = []
+    confidence: list[float] = []
 
     @property
     def answerable(self) -> Array:

@@ -39,6 +39,7 @@ class Tally:
         self.add_mean(query, [answer])
         if answer.verdict:
             self.outcomes.verdict.append(answer.verdict)
+            self.outcomes.confidence.append(answer.confidence or 0)
 
     def add_mean(self, query: Query, answers: Sequence[Answer]) -> None:
         """The rates are means over the answers, and the rest is the first one's."""

@@ -25,6 +25,14 @@ def interval(values: Array, seed: int = 0) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def wilson_interval(rate: float, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval of a rate, which unlike the bootstrap's has a width at 0 and at 1."""
+    pull = 1.96**2 / count
+    centre = (rate + pull / 2) / (1 + pull)
+    margin = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
+    return centre - margin, centre + margin
+
+
 def paired_difference(left: Array, right: Array, seed: int = 0) -> Difference:
     """Left minus right on the same queries, with a two-sided sign-flip permutation test."""
     gaps, random = left - right, np.random.default_rng(seed)

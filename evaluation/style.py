@@ -41,7 +41,7 @@ def method_title(name: str) -> str:
 
 
 def method_mark(name: str) -> tuple[str, str]:
-    return METHOD_MARKS[name.partition(":")[0]]
+    return METHOD_MARKS.get(name.partition(":")[0], ("#777777", "circle"))
 
 
 def method_colour(name: str) -> str:

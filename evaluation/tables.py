@@ -21,6 +21,7 @@ def result_rows(runs: Sequence[Run], queries: Sequence[Query]) -> Iterator[dict[
                 "category": query.category,
                 "returned": outcomes.returned[at][0],
                 "verdict": outcomes.verdict[at] if outcomes.verdict else None,
+                "confidence": outcomes.confidence[at] if outcomes.confidence else None,
                 "rank": outcomes.rank[at] or None,
                 **{
                     metric: getattr(outcomes, metric)[at] if outcomes.rank[at] else None

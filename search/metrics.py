@@ -7,6 +7,10 @@ import numpy as np
 
 from search.arrays import Array
 
+# Confidence assumes that this share of searches is for products that the catalogue lacks.
+ABSENT_SHARE = 0.1
+BINS = 5
+
 
 def average_precision(relevant: Array) -> Array:
     """sum(P(k) * rel(k)) / the number of relevant products, over the whole ranking."""
@@ -41,6 +45,29 @@ def match_curve(scores: Array, is_right: Array, absent_scores: Array) -> tuple[A
     false = [(absent_scores > threshold).mean() for threshold in thresholds]
     right = [(is_right & (scores > threshold)).mean() for threshold in thresholds]
     return np.array([*false, 1]), np.array([*right, is_right.mean()])
+
+
+def reliability(
+    confidences: Array, is_right: Array, is_absent: Array
+) -> tuple[Array, Array, Array]:
+    """For each fifth of the scale that has queries: their mean confidence, share right, and number.
+
+    Any absent products are weighted to be `ABSENT_SHARE` of all, as confidence assumes.
+    """
+    weights, bins = prior_weights(is_absent), np.minimum((confidences * BINS).astype(int), BINS - 1)
+    counts = np.bincount(bins, minlength=BINS)
+    totals, said, right = (
+        np.bincount(bins, weights * values, BINS)[counts > 0]
+        for values in (1, confidences, is_right)
+    )
+    return said / totals, right / totals, counts[counts > 0]
+
+
+def prior_weights(is_absent: Array) -> Array:
+    """A weight for each query. They add up to 1, of which any absent ones have `ABSENT_SHARE`."""
+    absent, present = max(is_absent.sum(), 1), max((~is_absent).sum(), 1)
+    weights = np.where(is_absent, ABSENT_SHARE / absent, (1 - ABSENT_SHARE) / present)
+    return weights / weights.sum()
 
 
 def _precision_at_hits(relevant: Array) -> Array:

@@ -67,6 +67,7 @@ def run_job(job: Job) -> Job:
                 watcher.join(1)
         except KeyboardInterrupt:
             jobs.cancel(job)
+            watcher.join()
             raise
     ended = Job.objects.filter(pk=job.pk).first()
     if ended is None or ended.state != Job.State.DONE:

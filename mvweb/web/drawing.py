@@ -26,9 +26,9 @@ def circles(centres: Array, radii: Array | float) -> str:
 
 def evidence_figures(results: Sequence[Result], photos: Sequence[Photo]) -> dict[str, Any]:
     """Each photo is inlined once, because most query photos are not stored."""
-    figures, results = [], results[:MAX_FIGURES]
-    for result in results:
-        if (evidence := result.hit.matches) is None:
+    figures: list[dict[str, Any]] = []
+    for result in results[:MAX_FIGURES]:
+        if (evidence := result.hit.matches) is None or not evidence.is_telling:
             continue
         left, right = (round(HEIGHT * one) for one in (evidence.photo_aspect, evidence.view_aspect))
         starts = evidence.photo_points * [left, HEIGHT]
@@ -50,7 +50,7 @@ def evidence_figures(results: Sequence[Result], photos: Sequence[Photo]) -> dict
                 ),
             }
         )
-    shown = {result.hit.matches.photo for result in results if result.hit.matches}
+    shown = {figure["evidence"].photo for figure in figures}
     return {
         "figures": figures,
         "inlined": [(at, data_uri(shrink(photos[at], 640))) for at in shown],

@@ -16,6 +16,7 @@ from mvweb.services.query import searching
 from mvweb.web.drawing import evidence_figures
 from mvweb.web.forms import ConfirmationForm, SearchForm
 from mvweb.web.middleware import for_every_role
+from mvweb.web.presenting import presented
 from search.errors import InputError
 from search.fusion import Fusion
 from search.images import Photo
@@ -86,9 +87,11 @@ def _results(request: HttpRequest) -> HttpResponse:
         found = searching.search(
             catalog, photos, form["method"], form["fusion"], where=SearchForm.where(form)
         )
-        verdict, groups = found.answer.verdict, found.groups
-        figures = evidence_figures([group[0] for group in groups], photos)
-        copies = feedback.copies_to_keep(photos) if verdict == "none" else []
+        verdict = found.answer.verdict
+        drawn = [] if verdict == "none" else [group[0] for group in found.groups]
+        figures = evidence_figures(drawn, photos)
+        is_unknown = verdict == "none" and found.answer.doubt != "filter"
+        copies = feedback.copies_to_keep(photos) if is_unknown else []
 
     if copies:
         nearest = [result.product.key for result in found.results[:SUGGESTIONS]]
@@ -98,17 +101,8 @@ def _results(request: HttpRequest) -> HttpResponse:
     elif verdict and visit:
         feedback.without_waiting(partial(feedback.forget_unresolved, catalog, visit))
 
-    hits, featured = found.answer.hits, 0 if verdict == "none" else 1
-    context = figures | {
-        "found": found,
-        "answer": found.answer,
-        "photos": photos,
-        "verdict": verdict,
-        "first": groups[:featured],
-        "others": groups[featured:],
-        "is_code_contradicted": any(hit.code for hit in hits) and not hits[0].code,
-    }
-    return render(request, "search/results.html", context)
+    context = {"found": found, "answer": found.answer, "photos": photos, "verdict": verdict}
+    return render(request, "search/results.html", context | figures | presented(found))
 
 
 def _refusal(request: HttpRequest, error: InputError) -> HttpResponse:

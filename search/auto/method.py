@@ -1,7 +1,7 @@
 """The default method: SigLIP 2 features in a space that is fitted to the catalogue."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -9,8 +9,10 @@ from pydantic import Field
 from search.arrays import Array
 from search.auto.records import AutoModel, AutoViews
 from search.auto.scorer import AutoScorer
+from search.auto.signals import SignalReader
 from search.auto.space import joined
-from search.auto.verdict import AutoJudge
+from search.auto.verdict import AutoJudge, Thresholds
+from search.auto.weights import read_weights
 from search.corpus import Corpus
 from search.dense import VectorMethod
 from search.encoders.checkpoint import find_checkpoint
@@ -18,6 +20,7 @@ from search.encoders.encoder import TransformerEncoder, encoder_for
 from search.errors import InputError
 from search.evidence import names
 from search.evidence.close_up import CloseUp
+from search.evidence.keypoints import Keypoints
 from search.evidence.patches import Patches
 from search.fusion import Fusion
 from search.parallel import batched
@@ -38,14 +41,19 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     fitted_record = AutoModel
     content_record = AutoViews
     query_time: ClassVar[frozenset[str]] = VectorMethod.query_time | {
-        *("patch_weight", "name_weight", "close_up_lead", "false_match_rate")
+        *("patch_weight", "name_weight", "close_up_lead", "keypoints"),
+        *("false_match_rate", "verdict_weights"),
     }
 
     fusion: Fusion | None = None
     patch_weight: float | None = Field(default=None, ge=0)
     name_weight: float | None = Field(default=None, ge=0)
     close_up_lead: float = Field(default=0.05, ge=0)
-    false_match_rate: float = Field(default=0.05, gt=0, lt=1)
+    false_match_rate: float = Field(default=0.1, gt=0, lt=1)
+    # When geometric verification runs.
+    keypoints: Literal["never", "unsure", "always"] = "unsure"
+    # A file from `mvweb calibrate`, in place of the shipped weights.
+    verdict_weights: str = ""
     synthetic_views: int = Field(default=192, ge=0, le=5000)
     real_weight: float = Field(default=1.0, ge=0)
     inner_weight: float = Field(default=0.6, ge=0)
@@ -83,29 +91,41 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
         return AutoViews(
             vectors=np.concatenate(vectors),
             is_studio=np.array(is_studio),
-            embeddings=None if name_vectors is None else np.array(embeddings),
+            embeddings=np.array(embeddings),
             names=name_vectors,
         )
 
     def open(self, fitted: AutoModel, contents: Sequence[AutoViews], layout: Layout) -> Stages:
-        scorer = AutoScorer(
-            self.extractor(), fitted, contents, layout, self.shortlist, self.renormalise
+        encoder, embeddings = self.extractor(), [content.embeddings for content in contents]
+        scorer = AutoScorer(encoder, fitted, contents, layout, self.shortlist, self.renormalise)
+        weights = read_weights(self.verdict_weights)
+        judge = AutoJudge(
+            SignalReader(encoder, scorer, embeddings, fitted.strangers),
+            Thresholds(fitted.calibration, weights, self.false_match_rate),
         )
-        judge = AutoJudge(scorer, fitted.calibration, self.false_match_rate)
-        fusion = self.fusion or fitted.recipe.fusion
-        return Stages(scorer, fusion, self.evidence(fitted, contents), judge)
+        evidence = self.evidence(fitted, contents)
+        if self.keypoints != "never":
+            evidence.append(
+                Keypoints(judge.is_unsure if self.keypoints == "unsure" else lambda *_: True)
+            )
+        return Stages(scorer, self.fusion or fitted.recipe.fusion, evidence, judge)
 
     def evidence(self, fitted: AutoModel, contents: Sequence[AutoViews]) -> list[Evidence]:
-        """The kinds of evidence, the cheapest first."""
+        """The kinds of evidence that put the rivals in order, the cheapest first."""
         encoder = self.extractor()
         patch_weight = (
             fitted.recipe.patch_weight if self.patch_weight is None else self.patch_weight
         )
-        embeddings = [content.embeddings for content in contents if content.embeddings is not None]
+        embeddings = [content.embeddings for content in contents]
         name_vectors = [content.names for content in contents if content.names is not None]
         name_weight = NAME_WEIGHT if self.name_weight is None else self.name_weight
         cheap = [
-            Patches(encoder, fitted.patch_space, patch_weight),
+            Patches(
+                encoder,
+                fitted.patch_space,
+                [content.is_studio for content in contents],
+                patch_weight,
+            ),
             names.Names(encoder, embeddings, name_vectors, name_weight if name_vectors else 0),
         ]
         return [*cheap, CloseUp(cheap, self.close_up_lead)]

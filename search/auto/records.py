@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from search.arrays import Array
+from search.auto.signals import Strangers
 from search.auto.space import Space
-from search.auto.verdict import Calibration
+from search.auto.verdict import UNCALIBRATED, Calibration
 from search.evidence.patches import PatchSpace
 from search.fusion import Fusion
 from search.records import Record
@@ -25,6 +26,8 @@ class Quality(Record):
     # For each trial: whether the right product came first, and whether its photos were real.
     is_right: Array
     is_real: Array
+    # How many different products, twins apart, the trials were of.
+    products: int
     # Pairs of product ids, the most often confused first.
     confused: Array
 
@@ -36,10 +39,9 @@ class AutoModel(Record):
     # They reduce a vector to the width that the vector store holds.
     store_axes: Array
     recipe: Recipe
-    # See `scorer.AutoScorer`.
-    handicap: float = 1
+    strangers: Strangers
     # Both come from the trials, so the trials themselves run without them.
-    calibration: Calibration | None = None
+    calibration: Calibration = UNCALIBRATED
     quality: Quality | None = None
 
 
@@ -49,6 +51,6 @@ class AutoViews(Record):
 
     vectors: Array
     is_studio: Array
-    # The encoder's own embedding of the picture, and of its product's name, if names are read.
-    embeddings: Array | None
+    # The encoder's own embedding of the picture, and of its product's name if names are read.
+    embeddings: Array
     names: Array | None

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,18 +10,19 @@ from search.arrays import Array, unit
 from search.auto.records import AutoModel, AutoViews
 from search.auto.space import joined
 from search.encoders.encoder import TransformerEncoder
-from search.fusion import Fusion, as_cosines
+from search.fusion import Fusion, as_cosines, fuse_late
 from search.pipeline.layout import Layout
 from search.pipeline.query import Query
 from search.pipeline.scorer import Scores
 from search.pipeline.vectors import VectorScorer
 
+# A phone photo's cosine is lowered as if it had this many times the noise.
+HANDICAP = 5.0
+
 
 class AutoScorer(VectorScorer):
-    """Against a phone photo, a product with phone photos scores higher than one without.
-
-    The model's `handicap` says how many times noisier the cosines of the latter are, and this
-    corrects both kinds towards the catalogue's average.
+    """Any two phone photos have much in common, so a product that has some would attract the
+    queries for its look-alikes. Where only some products have them, their cosines are lowered.
     """
 
     def __init__(
@@ -39,12 +39,18 @@ class AutoScorer(VectorScorer):
         self._encoder, self._model, self._contents = encoder, model, contents
 
     def score(self, query: Query, slots: Array, fusion: Fusion) -> Scores:
-        scores, handicap = super().score(query, slots, fusion), self._model.handicap
-        if handicap == 1 or all(photo.is_studio for photo in query.features(self._encoder)):
+        scores, factors = super().score(query, slots, fusion), self._noise_factors
+        if factors is None or all(photo.is_studio for photo in query.features(self._encoder)):
             return scores
-        noise_factors = handicap ** (self._lacks_photos.mean() - self._lacks_photos[slots])
-        cosines = with_noise(np.clip(as_cosines(scores.distances), -1, 1), noise_factors)
-        return replace(scores, distances=np.sqrt(2 - 2 * cosines))
+        factors = factors[self.layout.select(slots)[0]]
+        to_views = _with_noise(scores.to_views, factors)
+        if fusion.is_early:
+            distances = _with_noise(
+                scores.distances, np.maximum.reduceat(factors, scores.bounds[:-1])
+            )
+        else:
+            [distances] = fuse_late(to_views, np.array([0, len(query)]), scores.bounds, fusion)
+        return replace(scores, distances=distances, to_views=to_views)
 
     def for_store(self, vectors: Array) -> Array:
         return unit(vectors @ self._model.store_axes)
@@ -54,19 +60,29 @@ class AutoScorer(VectorScorer):
         return np.stack([query.once(n, space, partial(space, row)) for n, row in enumerate(rows)])
 
     @cached_property
-    def _lacks_photos(self) -> Array:
-        """For each slot, whether all its views are studio pictures."""
-        parts = [content.is_studio for content in self._contents]
-        is_studio = self.layout.take(parts, np.arange(len(self.layout.views)))
-        return np.logical_and.reduceat(is_studio, self.layout.bounds[:-1])
+    def _noise_factors(self) -> Array | None:
+        """For each entry. They are centred, so that a usual product's cosines stay as they are."""
+        layout, parts = self.layout, [content.is_studio for content in self._contents]
+        is_studio = layout.take(parts, np.arange(len(layout.views)))
+        if not is_mixed(is_studio, layout.bounds):
+            return None
+        sizes = np.diff(layout.bounds)
+        # A product's only picture may well be a scan.
+        is_photo = ~is_studio & np.repeat(sizes > 1, sizes)
+        return HANDICAP ** (is_photo - np.logical_or.reduceat(is_photo, layout.bounds[:-1]).mean())
 
 
-Number = TypeVar("Number", float, Array)
+def is_mixed(is_studio: Array, bounds: Array) -> bool:
+    """Whether this is a catalogue of studio pictures, some of whose products also have photos."""
+    has_studio = np.logical_or.reduceat(is_studio, bounds[:-1])
+    has_photos = np.logical_or.reduceat(~is_studio, bounds[:-1])
+    return bool(has_studio.mean() >= 0.5 and has_photos.any() and not has_photos.all())
 
 
-def with_noise(cosine: Number, factor: Number) -> Number:
-    """What a cosine would be if the variance of its noise were multiplied by `factor`.
+def _with_noise(distances: Array, factors: Array) -> Array:
+    """What these distances would be if the variance of their noise were multiplied by the factors.
 
-    Noise of relative variance n gives the cosine 1 / sqrt(1 + n), so n = 1 / cosine² - 1.
+    Noise of relative variance n gives the cosine c = 1 / sqrt(1 + n), so n = 1 / c² - 1.
     """
-    return cosine / (cosine**2 + factor * (1 - cosine**2)) ** 0.5
+    cosines = np.clip(as_cosines(distances), -1, 1)
+    return np.sqrt(2 - 2 * cosines / np.sqrt(cosines**2 + factors * (1 - cosines**2)))

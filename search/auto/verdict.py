@@ -1,66 +1,133 @@
-"""`match`, `uncertain` or `none`, from how products that are absent would score."""
+"""`match`, `uncertain` or `none`, from a probability and from the catalogue's own trials."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from search.arrays import Array, unit
-from search.pipeline.answer import Verdict
+from search.arrays import Array
+from search.auto.signals import SignalReader, Signals
+from search.auto.weights import Weights
 from search.pipeline.method import Judge, Judgement
 from search.pipeline.query import Query
 from search.pipeline.rivals import Rivals
-from search.pipeline.vectors import VectorScorer
 from search.records import Record
 
-# No catalogue's trials are trusted below these cosines. Unrelated things score near zero, and
-# a small catalogue has too few look-alikes to show how high a stranger can score.
-MATCH_FLOOR = 0.3
-UNCERTAIN_FLOOR = 0.2
-MIN_LEAD = 0.01
-MISSED_SHARE = 0.02
+# A match needs at least these odds, which is a confidence of 0.9.
+MATCH_ODDS = 9
+# With fewer products than this to compare with, the signals say less, and the odds must be higher.
+ENOUGH_PRODUCTS = 9
+# The threshold is read from this top share of the trials.
+TAIL = 0.25
+# It is raised by this many mean excesses, over the square root of the number of products tried.
+CAUTION = 1.25
+# A catalogue's own pictures are cleaner than any photo, so this many times more of them may pass.
+PLAIN_LENIENCY = 4
+# The verdict is `none` if all products together are less likely than nine in ten trials of
+# present products are. That bar is kept within these bounds.
+NONE_QUANTILE = 0.1
+NONE_BOUNDS = (0.35, 0.65)
+# With this share of the first one's probability, another product is named as the cause of doubt.
+CLOSE_SECOND = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration(Record):
-    # Sorted scores of validation queries whose product is left out: a row per number of photos.
-    absent: Array
-    # Of single photos whose product is present.
-    present: Array
-    # The share of the catalogue's products that they were searched among.
-    share: float
+    """The `Signals` of a catalogue's trials, with a row for each."""
 
-    def judge(
-        self, score: float, lead: float, photos: int, false_match_rate: float
-    ) -> tuple[Verdict, float]:
-        """The verdict, and the share of absent products that would score lower."""
-        absent = self.absent[min(photos, len(self.absent)) - 1]
-        steps = np.linspace(0, 1, len(absent) + 1)
-        confidence = float(np.interp(score, [0, *np.maximum(absent, 0)], steps))
-        confidence **= 1 / self.share  # Each further sample of this size is another chance to err.
-        if score >= MATCH_FLOOR and confidence >= 1 - false_match_rate:
-            return ("match" if lead >= MIN_LEAD else "uncertain"), confidence
-        unlikely = min(np.median(absent), np.quantile(self.present, MISSED_SHARE))
-        verdict: Verdict = "none" if score < max(unlikely, UNCERTAIN_FLOOR) else "uncertain"
-        return verdict, min(confidence, max(score, 0) / MATCH_FLOOR * (1 - false_match_rate))
+    # With the trial's product left out of the catalogue.
+    one_photo: Array
+    several_photos: Array
+    # The same, for studio pictures that were searched with as they are.
+    plain: Array
+    # With the product in the catalogue.
+    present: Array
+    # How many different products were left out.
+    products: int
+
+
+NO_TRIALS = np.zeros((0, len(Signals._fields)))
+UNCALIBRATED = Calibration(NO_TRIALS, NO_TRIALS, NO_TRIALS, NO_TRIALS, products=1)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Where one catalogue's verdicts change, under one set of weights."""
+
+    calibration: Calibration
+    weights: Weights
+    false_match_rate: float
+
+    def match_log_odds(self, photos: int, is_plain: bool, products: int) -> float:
+        """For a query of this many photos, which could be compared with this many products."""
+        trials, rate = self.calibration, self.false_match_rate
+        alike = (
+            trials.several_photos if photos > 1 and len(trials.several_photos) else trials.one_photo
+        )
+        bars = [
+            math.log(MATCH_ODDS * math.sqrt(max(1, ENOUGH_PRODUCTS / products))),
+            exceeded_by(self.weights.log_odds(alike), rate, CAUTION / math.sqrt(trials.products)),
+        ]
+        if is_plain:  # Trials in cluttered scenes would be too easy a test for it.
+            bars.append(exceeded_by(self.weights.log_odds(trials.plain), PLAIN_LENIENCY * rate))
+        return max(bars)
+
+    @cached_property
+    def none_below(self) -> float:
+        if not len(present := self.calibration.present):
+            return NONE_BOUNDS[0]
+        unusual = probability(float(np.quantile(self.weights.log_odds(present), NONE_QUANTILE)))
+        return float(np.clip(unusual, *NONE_BOUNDS))
 
 
 @dataclass(frozen=True)
 class AutoJudge(Judge):
-    scorer: VectorScorer
-    calibration: Calibration | None
-    false_match_rate: float
+    reader: SignalReader
+    thresholds: Thresholds
 
     def judge(self, query: Query, rivals: Rivals) -> Judgement:
-        winner = rivals.slots[[rivals.scores.argmax()]]
-        score = score_of(self.scorer.embed(query), self.scorer.views_of(winner).vectors)
-        if self.calibration is None:
-            return Judgement("uncertain", 0, score)
-        return Judgement(
-            *self.calibration.judge(score, rivals.lead, len(query), self.false_match_rate), score
-        )
+        signals, places, gaps = self.reader.read(query, rivals)
+        weights, thresholds = self.thresholds.weights, self.thresholds
+        log_odds = float(weights.log_odds(np.array(signals)))
+        likely = shared_out(probability(log_odds), gaps / weights.temperature)
+        by_place = dict(zip(places, likely.tolist(), strict=True))
+
+        is_plain = all(photo.is_studio for photo in query.features(self.reader.encoder))
+        if log_odds >= thresholds.match_log_odds(len(query), is_plain, len(places)):
+            return Judgement("match", None, by_place)
+        if likely.sum() < thresholds.none_below and log_odds < 0:
+            return Judgement("none", None, by_place)
+        has_close_second = (likely[1:] > CLOSE_SECOND * likely[0]).any() and likely.sum() > 0.5
+        is_look_alike = has_close_second or log_odds >= math.log(MATCH_ODDS)
+        return Judgement("uncertain", "look_alikes" if is_look_alike else "unclear", by_place)
+
+    def is_unsure(self, query: Query, rivals: Rivals) -> bool:
+        return self.judge(query, rivals).verdict != "match"
 
 
-def score_of(photos: Array, views: Array) -> float:
-    """The cosine of the means suits views that are alike, and the nearest view's suits others."""
-    of_means = unit(photos.mean(axis=0)) @ unit(views.mean(axis=0))
-    return float(max(of_means, (photos @ views.T).max(axis=1).mean()))
+def probability(log_odds: float) -> float:
+    return (1 + math.tanh(log_odds / 2)) / 2
+
+
+def shared_out(first: float, gaps: Array) -> Array:
+    """Each product's probability, from the first one's and from how far behind the others are.
+
+    They fall off as in a softmax, and are scaled down if they would add up to more than 1.
+    """
+    others = first * np.exp(-gaps[1:])
+    return np.append(first, others * min(1, (1 - first) / max(others.sum(), 1e-12)))
+
+
+def exceeded_by(values: Array, share: float, caution: float = 0) -> float:
+    """The value that this share of such values would exceed.
+
+    A high quantile of a hundred values rests on very few of them. So those beyond the start u of
+    the top quarter are taken to fall off exponentially, with their mean excess m. The share s of
+    all values then lies beyond u + m ln(0.25 / s). `caution` adds that many times m.
+    """
+    if not len(values) or share >= 1:
+        return -math.inf
+    start = float(np.quantile(values, 1 - max(share, TAIL)))
+    excess = float((values[values >= start] - start).mean())
+    return start + excess * (math.log(max(TAIL / share, 1)) + caution)

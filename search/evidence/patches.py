@@ -1,5 +1,6 @@
 """Compares the rivals patch by patch, where one vector for a whole picture is too coarse."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -38,17 +39,43 @@ class PatchSpace(Record):
 
 
 class Patches(Evidence):
-    def __init__(self, encoder: TransformerEncoder, space: PatchSpace, weight: float) -> None:
-        self._encoder, self._space, self._weight = encoder, space, weight
+    def __init__(
+        self,
+        encoder: TransformerEncoder,
+        space: PatchSpace,
+        is_studio: Sequence[Array],
+        weight: float,
+    ) -> None:
+        """`is_studio` has an array for each segment's views."""
+        self._encoder, self._space, self._is_studio, self._weight = (
+            encoder,
+            space,
+            is_studio,
+            weight,
+        )
         self._patches_of = lru_cache(CACHED_PICTURES)(self._read_patches)
 
     def weigh(self, query: Query, rivals: Rivals) -> Finding | None:
         if len(rivals) < 2 or not self._weight:
             return None
-        scores = [self._scores(query, photo, rivals) for photo in range(len(query))]
+        usable = self._usable_views(rivals)
+        scores = [self._scores(query, photo, rivals, usable) for photo in range(len(query))]
         return Finding(self._weight * np.mean(scores, axis=0))
 
-    def _scores(self, query: Query, photo: int, rivals: Rivals) -> Array:
+    def _usable_views(self, rivals: Rivals) -> list[Array]:
+        """For each rival, a flag for each view. Studio pictures go first if every rival has one.
+
+        A phone photo's patches also match the shelf behind, which would favour whoever has one.
+        """
+        entries, bounds = rivals.layout.select(rivals.slots)
+        is_studio = np.split(rivals.layout.take(self._is_studio, entries), bounds[1:-1])
+        return (
+            is_studio
+            if all(map(np.any, is_studio))
+            else [np.ones_like(flags) for flags in is_studio]
+        )
+
+    def _scores(self, query: Query, photo: int, rivals: Rivals, usable: list[Array]) -> Array:
         """How well each rival explains one photo's patches."""
         tokens = query.features(self._encoder)[photo].tokens
         patches = query.once(photo, self._space, partial(self._space, tokens))
@@ -57,13 +84,10 @@ class Patches(Evidence):
             compare = partial(best_matches, patches, self._patches_of(rivals.store, picture))
             return query.once(photo, (self._space, picture), compare)
 
-        per_rival = [
-            np.max(
-                list(map(matches_in, rivals.nearest_pictures(rival, photo, VIEWS_PER_RIVAL))),
-                axis=0,
-            )
-            for rival in range(len(rivals))
-        ]
+        per_rival = []
+        for rival, is_usable in enumerate(usable):
+            pictures = rivals.nearest_pictures(rival, photo, is_usable)[:VIEWS_PER_RIVAL]
+            per_rival.append(np.max(list(map(matches_in, pictures)), axis=0))
         cosines, credits = np.stack(per_rival, axis=1)
         # A patch that no rival explains is background, and so is much of what lies near the edge.
         weights = centre_weights(len(patches)) * cosines.max(axis=0) ** 2

@@ -14,6 +14,7 @@ MAX_TURN_DEGREES = 35
 MAX_ZOOM_OCTAVES = 0.8
 MAX_DRIFT = 0.45  # How far a match may miss the spot that a seed predicts, per distance from it.
 MAX_SEEDS = 100
+COVERAGE_GRID = 6
 CENTRE_FALLOFF = np.array([8, 4])  # Across and down.
 MAX_ZOOM, MAX_SQUEEZE, MIN_EXTENT = 12, 5, 8
 
@@ -63,7 +64,18 @@ def as_matches(fit: Fit, photo: int, photo_size: Array, frames: Array, view_size
     outline = project(fit.homography, corners) / photo_size
     points = (fit.photo_points / photo_size, fit.view_points / view_size)
     aspects = (float(width / height) for width, height in (photo_size, view_size))
-    return Matches(photo, *points, outline, *aspects)
+    photo_aspect, view_aspect = aspects
+    return Matches(photo, *points, outline, photo_aspect, view_aspect, _coverage(fit, frames))
+
+
+def _coverage(fit: Fit, frames: Array) -> float:
+    """Of the cells of a grid over the view that have keypoints, the share that has an inlier."""
+    corner, size = frames[:, :2].min(axis=0), np.ptp(frames[:, :2], axis=0) + 1
+
+    def cells(points: Array) -> int:
+        return len(np.unique(((points - corner) / size * COVERAGE_GRID).astype(int), axis=0))
+
+    return cells(fit.view_points) / cells(frames[:, :2])
 
 
 def central_weight(points: Array, size: Array) -> float:

@@ -6,7 +6,12 @@ from typing import Literal
 from search.arrays import Array
 from search.fusion import Fusion
 
+# Unrelated pictures can agree on fewer points than this by chance.
+TELLING_INLIERS = 10
+
 Verdict = Literal["match", "uncertain", "none"]
+# Why an answer is no match. `docs/search.md` says what each one means.
+Doubt = Literal["look_alikes", "twins", "codes", "unclear", "filter"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +29,16 @@ class Matches:
     # Width over height.
     photo_aspect: float
     view_aspect: float
+    # Over how much of the view's detail the points are spread, from 0 to 1.
+    coverage: float
 
     @property
     def inliers(self) -> int:
         return len(self.photo_points)
+
+    @property
+    def is_telling(self) -> bool:
+        return self.inliers >= TELLING_INLIERS
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,8 @@ class Hit:
     distance: float
     # The id of the view that matched best. None if a code named a product that is not indexed yet.
     best_view: int | None
+    # That it is the product in the photos. None for a method that is not calibrated.
+    probability: float | None = None
     matches: Matches | None = None
     # What kinds of evidence have to say about it, for the page to show.
     notes: tuple[str, ...] = ()
@@ -53,8 +66,20 @@ class Answer:
     # Every product that was scored, from best to worst, beginning with those of the hits.
     order: Array
     fusion: Fusion
-    # Both are None for a method that is not calibrated.
+    # None for a method that is not calibrated.
     verdict: Verdict | None = None
-    confidence: float | None = None
-    # How strongly the first product is believed. Only the order of these means anything.
-    score: float = 0
+    doubt: Doubt | None = None
+    # A good match that the query's `among` left out.
+    hidden: Hit | None = None
+
+    @property
+    def confidence(self) -> float | None:
+        """The probability that the first hit is right."""
+        if self.verdict is None:
+            return None
+        return self.hits[0].probability if self.hits else 0
+
+    @property
+    def score(self) -> float:
+        """How strongly the first hit is believed. Only the order of these means anything."""
+        return -self.hits[0].distance if self.confidence is None else self.confidence

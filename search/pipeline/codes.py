@@ -1,10 +1,14 @@
 """Barcodes and QR codes in the photos, which name a product outright."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from search.corpus import Codes
 from search.fusion import as_cosines
 from search.imaging.barcodes import CodeReader, comparable
+from search.pipeline.answer import Hit
 from search.pipeline.layout import Layout
 from search.pipeline.query import Query
 from search.pipeline.scorer import Scores
@@ -38,3 +42,37 @@ def is_contradicted(named: dict[int, str], scores: Scores, layout: Layout) -> bo
     if not len(of_named):
         return False
     return bool(cosines.max() >= CLEAR_COSINE and cosines.max() - of_named.max() > LOOK_ALIKE_GAP)
+
+
+def with_codes_first(
+    groups: Sequence[list[Hit]], named: dict[int, str], is_contradicted: bool, is_calibrated: bool
+) -> list[list[Hit]]:
+    """The groups of hits, with each named product as a group of its own at their head.
+
+    Where the photos contradict the code, their product leads, and each side has half the belief.
+    """
+    by_product = {hit.product: hit for group in groups for hit in group}
+    unnamed = ([hit for hit in group if hit.product not in named] for group in groups)
+    others = [group for group in unnamed if group]
+    leading = others[:1] if is_contradicted else []
+    of_codes = 0.5 if is_contradicted else 1
+
+    def believed(hit: Hit, probability: float) -> Hit:
+        return replace(hit, probability=probability if is_calibrated else None)
+
+    distance = leading[0][0].distance if leading else 0
+    by_code = [
+        replace(
+            by_product.get(product, Hit(product, 0, None)),
+            distance=distance,
+            code=code,
+            twin_group=None,
+        )
+        for product, code in named.items()
+    ]
+    rest = [
+        [believed(hit, (1 - of_codes) * (hit.probability or 0)) for hit in group]
+        for group in others
+    ]
+    coded = [[believed(hit, of_codes / len(named))] for hit in by_code]
+    return rest[: len(leading)] + coded + rest[len(leading) :]

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from search.errors import InputError
 from search.features import PictureStore
 from search.fusion import Fusion
 from search.images import Photo
-from search.pipeline import codes, hits
-from search.pipeline.answer import Answer, Hit
+from search.pipeline import codes
+from search.pipeline.answer import Answer, Doubt, Hit, Verdict
+from search.pipeline.hits import twin_groups
 from search.pipeline.layout import Layout
 from search.pipeline.method import AnyMethod, Judgement, Segment, Stages
 from search.pipeline.query import Query
@@ -23,6 +25,9 @@ from search.pipeline.rivals import Rivals
 from search.pipeline.vectors import VectorScorer
 from search.records import Record
 from search.stores.base import VectorStore
+
+# A product that a filter hides is reported if it is at least this likely.
+GOOD_MATCH = 0.9
 
 
 @dataclass(eq=False)
@@ -51,26 +56,42 @@ class Index:
 
     def rank(self, query: Query, fusion: Fusion | None = None, k: int = 10) -> Answer:
         """The best k products, with a verdict if the method gives one."""
-        stages, fusion = self.stages, fusion or self.stages.fusion
-        named = codes.named_products(query, self.codes)
-        allowed = self.layout.slots(query.among)
-        if not len(allowed):
-            unindexed = [Hit(product, 0, None, code=code) for product, code in named.items()]
-            return Answer(unindexed[:k], np.array(list(named)), fusion)
+        answer = self._answer(query, fusion or self.stages.fusion, k)
+        if query.among is None or answer.verdict is None:
+            return answer
+        # Among a few products, the nearest can look like a match although another one is shown.
+        unfiltered = self._answer(replace(query, among=None), answer.fusion, k=1)
+        belief = sum(hit.probability or 0 for hit in unfiltered.hits)
+        if (
+            belief < GOOD_MATCH
+            or np.isin([hit.product for hit in unfiltered.hits], query.among).any()
+        ):
+            return answer
+        found = [
+            replace(hit, probability=(1 - belief) * (hit.probability or 0)) for hit in answer.hits
+        ]
+        return replace(
+            answer, hits=found, verdict="none", doubt="filter", hidden=unfiltered.hits[0]
+        )
 
-        slots = self._shortlist(query, allowed, fusion, k)
-        if named:
-            slots = np.union1d(slots, self.layout.slots(np.array(list(named))))
-        scores = stages.scorer.score(query, slots, fusion)
-        rivals = Rivals.nearest(stages.scorer, fusion, self.store, scores)
-        rivals = rivals.weighed(query, stages.evidence)
+    def rivals(self, query: Query, slots: Array, fusion: Fusion) -> Rivals:
+        """Score these slots, and weigh the evidence on the best of them."""
+        scores = self.stages.scorer.score(query, slots, fusion)
+        rivals = Rivals.nearest(self.stages.scorer, fusion, self.store, scores)
+        return rivals.weighed(query, self.stages.evidence)
 
-        is_contradicted = bool(stages.judge) and codes.is_contradicted(named, scores, self.layout)
-        found, order = hits.arranged(rivals, allowed, named, is_contradicted, k)
-        if stages.judge is None:
-            return Answer(found, order, fusion, score=-found[0].distance)
-        judgement = stages.judge.judge(query, rivals)
-        return Answer(found, order, fusion, *_amended(judgement, found[0], named))
+    def allowed(self, query: Query) -> Array:
+        """The slots of the products that may be found."""
+        slots = self.layout.slots(query.among)
+        return (
+            slots if query.absent is None else np.setdiff1d(slots, self.layout.slots(query.absent))
+        )
+
+    def shortlist(self, query: Query, allowed: Array, fusion: Fusion, k: int) -> Array:
+        scorer = self.stages.scorer
+        if self.vector_stores and isinstance(scorer, VectorScorer):
+            return scorer.shortlist(self.vector_stores, query, allowed, fusion, k)
+        return allowed
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Index":
         """The same index with other query-time settings."""
@@ -95,17 +116,39 @@ class Index:
         scorer = self.stages.scorer
         return scorer.store_rows(products) if isinstance(scorer, VectorScorer) else {}
 
-    def _shortlist(self, query: Query, allowed: Array, fusion: Fusion, k: int) -> Array:
-        scorer = self.stages.scorer
-        if self.vector_stores and isinstance(scorer, VectorScorer):
-            return scorer.shortlist(self.vector_stores, query, allowed, fusion, k)
-        return allowed
+    def _answer(self, query: Query, fusion: Fusion, k: int) -> Answer:
+        judge, allowed = self.stages.judge, self.allowed(query)
+        named = codes.named_products(query, self.codes)
+        groups, order, is_contradicted = list[list[Hit]](), allowed[:0], False
+        judgement = Judgement("none", "filter", {})
+        if len(allowed):
+            slots = self.shortlist(query, allowed, fusion, k)
+            if named:
+                slots = np.union1d(slots, self.layout.slots(np.array(list(named))))
+            rivals = self.rivals(query, slots, fusion)
+            if judge:
+                judgement = judge.judge(query, rivals)
+                is_contradicted = codes.is_contradicted(named, rivals.first_stage, self.layout)
+            probabilities = judgement.probabilities if judge else None
+            groups = list(islice(twin_groups(rivals, allowed, probabilities, k), k + len(named)))
+            order = self.layout.products[slots[np.argsort(rivals.final_distances(), kind="stable")]]
+        if named:
+            groups = codes.with_codes_first(groups, named, is_contradicted, judge is not None)
+
+        hits = [hit for group in groups[:k] for hit in group]
+        shown = np.array([hit.product for hit in hits], np.int64)
+        order = np.append(shown, order[~np.isin(order, shown)])
+        if judge is None:
+            return Answer(hits, order, fusion)
+        return Answer(hits, order, fusion, *_verdict(judgement, hits, named))
 
 
-def _amended(judgement: Judgement, first: Hit, named: dict[int, str]) -> Judgement:
-    """The judgement of the pictures, with what codes and twins say."""
-    if first.code:
-        return Judgement("match" if len(named) == 1 else "uncertain", 1, 1)
-    if named or (first.twin_group and judgement.verdict == "match"):
-        return judgement._replace(verdict="uncertain")
-    return judgement
+def _verdict(
+    judgement: Judgement, hits: list[Hit], named: dict[int, str]
+) -> tuple[Verdict, Doubt | None]:
+    """The judgement of the pictures, as codes and twins amend it."""
+    if named:
+        return ("match", None) if len(named) == 1 and hits[0].code else ("uncertain", "codes")
+    if judgement.verdict != "none" and hits[0].twin_group:
+        return "uncertain", "twins"
+    return judgement.verdict, judgement.doubt

@@ -18,6 +18,7 @@ class Members(Record):
     # The 32 bytes of each picture's digest.
     pictures: Array
     name_tags: Array
+    is_confirmed: Array
 
     @classmethod
     def of(cls, views: Sequence[View]) -> "Members":
@@ -27,6 +28,7 @@ class Members(Record):
             products=np.array([view.product for view in views], np.int64),
             pictures=np.frombuffer(digests, np.uint8).reshape(len(views), -1),
             name_tags=np.array([view.name.tag for view in views], np.uint32),
+            is_confirmed=np.array([view.is_confirmed for view in views], bool),
         )
 
 
@@ -81,9 +83,22 @@ class Layout:
     def picture(self, entry: int) -> str:
         return self._digests[entry].tobytes().hex()
 
-    def sharing_picture(self, entry: int) -> Array:
-        """The entries that have the same picture, this one among them."""
-        return np.flatnonzero(self._picture_tags == self._picture_tags[entry])
+    def twins(self, entry: int) -> Array:
+        """An entry of each product that this view cannot tell from its own, which is among them.
+
+        Those have the same picture, or the same pictures apart from confirmed photos.
+        """
+        sharing = np.flatnonzero(self._picture_tags == self._picture_tags[entry])
+        alike = np.flatnonzero(self._product_tags == self._product_tags[self.slot_of_view[entry]])
+        if len(alike) == 1:
+            return sharing
+        others = np.setdiff1d(alike, self.slot_of_view[sharing])
+        return np.sort(np.append(sharing, self.bounds[others]))
+
+    def twins_of_product(self, product: int) -> Array:
+        """The slots of the products that any of its views cannot tell from it, and its own."""
+        entries, _ = self.select(self.slots(np.array([product])))
+        return self.slot_of_view[np.concatenate([self.twins(entry) for entry in entries])]
 
     def renamed(self, names: Mapping[int, Name]) -> Array:
         """The newest view of each product that was described under another name than this."""
@@ -100,3 +115,14 @@ class Layout:
     def _picture_tags(self) -> Array:
         """A digest's first eight bytes tell pictures apart, and compare as one number."""
         return self._digests.view(np.uint64)[:, 0].copy()
+
+    @cached_property
+    def _product_tags(self) -> Array:
+        """For each slot, a checksum of its pictures. Confirmed ones count only if they are all."""
+        parts, entries = (
+            [segment.is_confirmed for segment in self._segments],
+            np.arange(len(self.rows)),
+        )
+        of_all = np.add.reduceat(self._picture_tags, self.bounds[:-1])
+        of_own = np.add.reduceat(self._picture_tags * ~self.take(parts, entries), self.bounds[:-1])
+        return np.where(of_own, of_own, of_all)

@@ -1,7 +1,7 @@
 """The shape that every search method has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -9,7 +9,7 @@ from search.corpus import Corpus
 from search.errors import InputError
 from search.features import Extractor
 from search.fusion import Fusion
-from search.pipeline.answer import Verdict
+from search.pipeline.answer import Doubt, Verdict
 from search.pipeline.layout import Layout, Members
 from search.pipeline.query import Query
 from search.pipeline.rivals import Evidence, Rivals
@@ -36,8 +36,9 @@ class Segment(NamedTuple):
 
 class Judgement(NamedTuple):
     verdict: Verdict
-    confidence: float
-    score: float
+    doubt: Doubt | None
+    # By place in the first stage, for the likeliest products. Twins count as their first.
+    probabilities: Mapping[int, float]
 
 
 class Judge(ABC):

@@ -18,6 +18,8 @@ class Query:
     store: PictureStore
     # The ids of the products that may be found, or None for all.
     among: Array | None = None
+    # Products that are treated as if the catalogue lacked them, which is how a trial is made.
+    absent: Array | None = None
     # The part of each photo that is looked at.
     part: Edges = WHOLE
     # Queries that are derived from this one share it.

@@ -1,14 +1,16 @@
 """The few products that come close to the best one, and the evidence that puts them in order."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from search.arrays import Array
 from search.features import PictureStore
 from search.fusion import Fusion, as_cosines
+from search.pipeline.answer import Matches
 from search.pipeline.layout import Layout
 from search.pipeline.query import Query
 from search.pipeline.scorer import Scorer, Scores
@@ -26,11 +28,13 @@ class Finding:
     gains: Array
     # A few words for the page, or none.
     notes: Sequence[str] = ()
+    # Keypoints for the page to draw, or none.
+    matches: Sequence[Matches | None] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Rivals:
-    """They are numbered from 0, in the order of the first stage."""
+    """They are numbered from 0, in the order of the first stage. Twins are one rival."""
 
     scorer: Scorer
     fusion: Fusion
@@ -45,9 +49,9 @@ class Rivals:
     def nearest(
         cls, scorer: Scorer, fusion: Fusion, store: PictureStore, scores: Scores
     ) -> "Rivals":
-        places = np.argsort(scores.distances, kind="stable")[:MOST_RIVALS]
-        cosines = as_cosines(scores.distances[places])
-        return cls(scorer, fusion, store, scores, places[cosines[0] - cosines < REACH])
+        distinct = list(islice(distinct_places(scores, scorer.layout), MOST_RIVALS))
+        cosines = as_cosines(scores.distances[distinct])
+        return cls(scorer, fusion, store, scores, np.array(distinct)[cosines[0] - cosines < REACH])
 
     def __len__(self) -> int:
         return len(self.places)
@@ -72,13 +76,20 @@ class Rivals:
         scores = np.sort(self.scores)
         return float(scores[-1] - scores[-2]) if len(self) > 1 else REACH
 
+    def matches(self, rival: int) -> Matches | None:
+        found = (finding.matches[rival] for finding in self.findings if finding.matches)
+        return next(filter(None, found), None)
+
     def to_views(self, rival: int) -> Array:
         """The distances from each photo (rows) to each of the rival's views (columns)."""
         return self.first_stage.to_views_of(self.places[rival])
 
-    def nearest_pictures(self, rival: int, photo: int, count: int = 1) -> list[str]:
-        views = np.argsort(self.to_views(rival)[photo], kind="stable")[:count]
-        return [self.layout.picture(self.layout.bounds[self.slots[rival]] + view) for view in views]
+    def nearest_pictures(self, rival: int, photo: int, is_usable: Array | None = None) -> list[str]:
+        """The digests of the rival's pictures, or of the usable ones, the nearest first."""
+        views = np.argsort(self.to_views(rival)[photo], kind="stable")
+        views = views if is_usable is None else views[is_usable[views]]
+        first_entry = self.layout.bounds[self.slots[rival]]
+        return [self.layout.picture(first_entry + view) for view in views]
 
     def scored_by(self, query: Query) -> "Rivals":
         """The same rivals, as the first stage sees them for another query."""
@@ -109,6 +120,17 @@ class Rivals:
         squares, doubled = self.first_stage.distances.astype(float) ** 2, 2 * self.scores
         squares[self.places] = (squares[self.places] + doubled).min() - doubled
         return np.sqrt(squares - min(0, squares.min()))
+
+
+def distinct_places(scores: Scores, layout: Layout) -> Iterator[int]:
+    """The places from best to worst, less those whose product is a twin of an earlier one."""
+    taken: set[int] = set()
+    for place in np.argsort(scores.distances, kind="stable").tolist():
+        if int(scores.slots[place]) not in taken:
+            taken.update(
+                layout.slot_of_view[layout.twins(scores.best_entry(place, layout))].tolist()
+            )
+            yield place
 
 
 class Evidence(ABC):

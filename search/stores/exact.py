@@ -10,6 +10,12 @@ class ExactStore:
         self._ids: Array = np.empty(0, np.int64)
         self._vectors: Array = np.empty((0, 0), np.float32)
 
+    @classmethod
+    def of(cls, ids: Array, vectors: Array) -> "ExactStore":
+        store = cls()
+        store.upsert(ids, vectors)
+        return store
+
     def upsert(self, ids: Array, vectors: Array) -> None:
         kept = ~np.isin(self._ids, ids)
         self._vectors = np.concatenate([self._vectors[kept], vectors]) if kept.any() else vectors

@@ -104,9 +104,13 @@ def _queries(photos: list[str], manifest: Path | None) -> dict[str, list[File]]:
 def _table(name: str, found: searching.Found) -> str:
     verdict = found.answer.verdict
     lines = [f"{name}: {verdict}" if verdict else name]
+    if found.answer.doubt == "filter":
+        hidden = f"hides {found.hidden.product.key}" if found.hidden else "leaves no product"
+        lines[0] += f" (the filter {hidden})"
     for place, result in enumerate(found.results, 1):
         hit, product = result.hit, result.product
         category = f"  ({product.category})" if product.category else ""
         why = f"  code {hit.code}" if hit.code else "  twin" * bool(hit.twin_group)
-        lines.append(f"{place:4}  {hit.distance:.3f}  {product.key}{category}{why}")
+        likely = "" if hit.probability is None else f"  {hit.probability:.0%} likely"
+        lines.append(f"{place:4}  {hit.distance:.3f}  {product.key}{category}{why}{likely}")
     return "\n".join(lines)

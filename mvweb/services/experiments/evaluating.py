@@ -160,11 +160,7 @@ def _index(catalog: Catalog, name: str, method: AnyMethod, corpus: Corpus) -> In
         extract_missing(name, method, [view.picture for view in corpus.views], corpus.progress)
         index = method.build(corpus)
     # Milvus's flat index answers exactly as this store does, and is left free for searches.
-    stores = {}
-    for kind, rows in index.store_rows().items():
-        stores[kind] = ExactStore()
-        stores[kind].upsert(*rows)
-    index.vector_stores = stores
+    index.vector_stores = {kind: ExactStore.of(*rows) for kind, rows in index.store_rows().items()}
     indexed = set(index.layout.products.tolist())
     index.codes = {
         code: [product for product in holders if product in indexed]

@@ -16,6 +16,7 @@ from mvweb.services.storage import garbage
 from search.corpus import Progress
 from search.errors import InputError
 from search.sources.listing import Listing
+from search.sources.tables import Row
 
 
 class Proposal(NamedTuple):
@@ -95,8 +96,12 @@ class Import:
         write = writing.Write(self.catalog, kind, title, proposal.plan.differences)
         with transaction.atomic():
             change = write.apply()
-            # A short last row may be cut off, and says nothing about how tables usually end.
-            if (row := self.listing.last_row) and not (row.is_short and row.is_unterminated):
-                catalog = Catalog.objects.filter(pk=self.catalog.pk)
-                catalog.update(table_was_terminated=not row.is_unterminated)
+            if row := self.listing.last_row:
+                self._note_ending(row, proposal.report)
             conclude(proposal.report, change)
+
+    def _note_ending(self, row: Row, report: Report) -> None:
+        """A table that may have been cut off says nothing about how the shop's tables end."""
+        if not (row.is_unterminated and (row.is_short or report.left_out)):
+            catalog = Catalog.objects.filter(pk=self.catalog.pk)
+            catalog.update(table_was_terminated=not row.is_unterminated)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from mvweb.services.query.searching import Found
 from search.fusion import Fusion
 from search.imaging.crops import Box
-from search.pipeline.answer import Matches, Verdict
+from search.pipeline.answer import Doubt, Matches, Verdict
 
 
 class EvidenceJson(BaseModel):
@@ -22,6 +22,7 @@ class ResultJson(BaseModel):
     product: str = Field(description="The product's key in the catalogue")
     category: str
     distance: float = Field(description="Smaller is nearer. Comparable within one answer only")
+    probability: float | None = Field(description="That it is the product in the photos")
     name: str
     attributes: dict[str, str]
     picture: str = Field(description="The id of the view that matched best")
@@ -35,7 +36,9 @@ class AnswerJson(BaseModel):
     query: str
     verdict: Verdict | None = Field(description="Null for a method that is not calibrated")
     results: list[ResultJson]
-    confidence: float | None = Field(description="The share of absent products that score lower")
+    confidence: float | None = Field(description="The probability that the first result is right")
+    doubt: Doubt | None = Field(description="Why the verdict is not `match`, if there is a cause")
+    hidden: str | None = Field(description="The key of a good match that the filter left out")
     method: str
     fusion: Fusion
 
@@ -45,7 +48,9 @@ def as_json(query: str, found: Found, boxes: Sequence[Box] = ()) -> AnswerJson:
     return AnswerJson(
         query=query,
         verdict=answer.verdict,
-        confidence=answer.confidence,
+        confidence=_rounded(answer.confidence),
+        doubt=answer.doubt,
+        hidden=found.hidden.product.key if found.hidden else None,
         method=found.method,
         fusion=answer.fusion,
         results=[
@@ -53,6 +58,7 @@ def as_json(query: str, found: Found, boxes: Sequence[Box] = ()) -> AnswerJson:
                 product=result.product.key,
                 category=result.product.category,
                 distance=round(result.hit.distance, 6),
+                probability=_rounded(result.hit.probability),
                 name=result.product.name,
                 attributes=result.product.attributes,
                 picture=result.views[0].picture,
@@ -64,6 +70,10 @@ def as_json(query: str, found: Found, boxes: Sequence[Box] = ()) -> AnswerJson:
             for result in found.results
         ],
     )
+
+
+def _rounded(probability: float | None) -> float | None:
+    return None if probability is None else round(probability, 4)
 
 
 def _evidence(evidence: Matches, boxes: Sequence[Box]) -> EvidenceJson:

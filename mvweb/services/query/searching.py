@@ -43,6 +43,8 @@ class Found:
     # Twins are one group.
     groups: list[list[Result]]
     top: int
+    # The good match that the filter left out.
+    hidden: Result | None
 
     @property
     def results(self) -> list[Result]:
@@ -74,7 +76,10 @@ def search(
         logger.warning("Searching %s without Milvus until it is repaired: %s", catalog.name, error)
         open_indexes.queue_repair(catalog)
         answer = index.without_vector_stores().rank(query, chosen, top)
-    return Found(method, answer, grouped_results(answer.hits), top)
+    hidden = grouped_results([answer.hidden]) if answer.hidden else []
+    return Found(
+        method, answer, grouped_results(answer.hits), top, hidden[0][0] if hidden else None
+    )
 
 
 @contextmanager

@@ -169,6 +169,10 @@ document.addEventListener("click", (event) => {
 }, { capture: true });
 results.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-right]")) return confirmProduct(target.dataset.right);
+  if (target.matches("[data-clear-filter]")) {
+    for (const input of form.querySelectorAll("#filter input")) input.value = "";
+    return form.dispatchEvent(new Event("change"));
+  }
   const sample = target.closest("[data-sample]");
   if (sample) add(await Promise.all([...sample.children].map(fetchPhoto)));
 });

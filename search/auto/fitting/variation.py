@@ -64,11 +64,13 @@ def fit_space(
 
 def _within_looks(sample: Sample, is_teaching: Array, weight: float) -> Deviations:
     """Each view less the mean of its look. What sets a front apart from a back identifies both."""
-    takes, sums = np.bincount(sample.looks), np.zeros_like(sample.rows)
-    np.add.at(sums, sample.looks, sample.rows)
-    rows = np.flatnonzero(is_teaching & (takes[sample.looks] > 1) & (weight > 0))
+    # The kinds stay apart, or a product's studio picture would be drawn towards all phone photos.
+    groups = np.unique(2 * sample.looks + sample.is_studio, return_inverse=True)[1]
+    takes, sums = np.bincount(groups), np.zeros_like(sample.rows)
+    np.add.at(sums, groups, sample.rows)
+    rows = np.flatnonzero(is_teaching & (takes[groups] > 1) & (weight > 0))
     rows = rows[:: 1 + len(rows) // MAX_REAL_DEVIATIONS]
-    looks, is_studio = sample.looks[rows], sample.is_studio[rows]
+    looks, is_studio = groups[rows], sample.is_studio[rows]
     changes = sample.rows[rows] - sums[looks] / takes[looks, None]
     # n / (n - 1) is Bessel's correction, since each mean comes from the same n views.
     weights = weight * np.where(is_studio, STUDIO_WEIGHT, 1) * takes[looks] / (takes[looks] - 1)
