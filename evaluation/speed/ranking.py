@@ -62,7 +62,7 @@ class _Case:
         random = np.random.default_rng(0)
         vectors = unit(random.standard_normal((views, 768), np.float32))
         owners = np.arange(views) * products // views
-        corpus = [View(view, int(owner), f"{view:064x}") for view, owner in enumerate(owners)]
+        corpus = [View(n, int(owner), random.bytes(32).hex()) for n, owner in enumerate(owners)]
         segment = Segment(Members.of(corpus), Vectors(vectors))
         self.layout, self.store = Layout([segment.members]), MemoryStore([])
         self.index = Index(_Given(), Record(), [segment], self.layout, self.store)

@@ -72,6 +72,20 @@ def test_evaluate_and_search_agree_on_every_query_with_codes_and_twins(parts, mv
     assert any(first["twin_group"] for first in firsts)
 
 
+def test_calibrate_writes_weights_that_a_search_can_use(mvweb, queries, tmp_path):
+    data = [part for group in "ab" for part in ("--data", group, tmp_path / "shop", queries)]
+    mvweb("calibrate", tmp_path / "weights", *data)
+    files = sorted(path.name for path in (tmp_path / "weights").iterdir())
+    assert files == ["weights.json", "without-a.json", "without-b.json"]
+
+    def confidence(*options):
+        return json.loads(
+            mvweb("search", "--catalog=shop", "--json", *options, tmp_path / "1-100.jpg")
+        )["confidence"]
+
+    assert confidence(f"--set=verdict_weights={tmp_path}/weights/without-a.json") != confidence()
+
+
 def test_a_short_shortlist_is_reported_and_biases_nothing(mvweb, catalog, monkeypatch):
     monkeypatch.setattr("search.pipeline.vectors.shortlist", lambda *_: np.arange(10))
     options = ["--catalog=shop", "--method=siglip2", "--fusion=ef-max", "--json"]
@@ -115,7 +129,7 @@ def test_from_an_upload_to_pages_and_exports(admin_client, catalog, work):
 
     assert b"Phone" in get("") + get("new/")
     page = get(f"{phone.pk}/").decode()
-    for title in ("Fusions of SigLIP 2", "against false matches", "query sets", "confuses most"):
+    for title in ("Fusions of SigLIP 2", "against false matches", "Reliability", "query sets"):
         assert title in page
     assert b"Returned:" in get(f"runs/{first.pk}/failures/")
     assert b"Right:" in get(f"{phone.pk}/queries/0/")

@@ -5,8 +5,8 @@ from django.utils import html
 
 from mvweb.services.query import searching
 from search.errors import InputError
-from tests.helpers import query, saved, uploads
-from tests.mvweb.shop import ODD_NAMES, keys
+from tests.helpers import photo, query, saved, uploads
+from tests.mvweb.shop import ODD_NAMES, keys, queued_feedback, words
 
 
 def test_filters(parts):
@@ -34,3 +34,34 @@ def test_odd_names_stay_text(parts, mvweb, admin_client, tmp_path):
         ):
             assert html.escape(name) in page.text
             assert "<b>x" not in page.text
+
+
+def test_a_filter_that_hides_a_good_match_or_everything_says_so(
+    parts, admin_client, mvweb, tmp_path
+):
+    def answer(condition):
+        options = [
+            "--catalog=parts",
+            "--json",
+            f"--where={condition}",
+            *saved(tmp_path, [photo(7)]),
+        ]
+        told = json.loads(mvweb("search", *options))
+        form = {
+            "catalog": "parts",
+            "photos": uploads([photo(7)]),
+            "words": condition.partition("=")[2],
+        }
+        return (
+            told["verdict"],
+            told["doubt"],
+            told["hidden"],
+            words(admin_client.post("/search/", form)),
+        )
+
+    assert answer("words=tea")[:3] == ("match", None, None)
+    *hiding, page = answer("words=odd")
+    assert (hiding, "This looks like Tea" in page) == (["none", "filter", "tea"], True)
+    *empty, page = answer("words=nothing")
+    assert (empty, "No product passes" in page) == (["none", "filter", "tea"], True)
+    assert queued_feedback() == []

@@ -6,8 +6,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from mvweb.models import ApiToken, Catalog, Job, View
 from mvweb.services.access import tokens
 from mvweb.services.storage.pictures import STORE
-from tests.helpers import photo, query, shop, uploads, zipped
-from tests.mvweb.shop import held
+from search.images import to_jpeg
+from search.imaging import generated
+from tests.helpers import photo, query, shop, uploads, write, zipped
+from tests.mvweb.shop import held, words
 from tests.mvweb.test_access import every_path
 
 
@@ -138,3 +140,27 @@ def test_every_button_says_so_if_its_row_is_gone(admin_client):
     for path in (*paths, "/import/1/", "/feedback/1/"):
         page = admin_client.post(path.replace("/1/", "/99/"), follow=True)
         assert (page.status_code, len(page.context["messages"])) == (200, 1), path
+
+
+def test_look_alikes_are_offered_side_by_side_with_what_differs(admin_client, mvweb, tmp_path):
+    rows = [f"p{n},Thing {n},1 kg,red,{n}.jpg" for n in range(10)]
+    rows += ["big,Thing 1 large,2 kg,red,copy.jpg"]
+    files = {f"{n}.jpg": photo(n).data for n in range(10)}
+    files |= {"copy.jpg": to_jpeg(generated.snapshot(1, 0), quality=80)}
+    write(tmp_path, files | {"a.csv": "\n".join(["product,name,weight,colour,image", *rows])})
+    mvweb("ingest", tmp_path / "a.csv", "--catalog=shop")
+    page = words(admin_client.post("/search/", {"catalog": "shop", "photos": uploads(query(1))}))
+    offered = page.partition("Other close products")[0]
+    for part in ("One of these two", "weight 1 kg", "weight 2 kg", "points match Thing 1"):
+        assert part in offered
+    assert "colour" not in offered
+    assert "confidence" not in page
+
+
+def test_search_quality_needs_enough_products_to_tell(admin_client, mvweb, catalog, tmp_path):
+    mvweb("ingest", write(tmp_path / "few", shop(range(3))), "--catalog=few")
+    assert "too few pictures to tell" in words(admin_client.get("/catalogs/few/"))
+    low, high = re.search(
+        r"interval (\S+) to ([\d.]+)", words(admin_client.get("/catalogs/shop/"))
+    ).groups()
+    assert float(high) - float(low) > 20

@@ -1,6 +1,6 @@
 from mvweb.services.query import searching
 from tests.helpers import photo, uploads
-from tests.mvweb.shop import keys
+from tests.mvweb.shop import confirm_and_add, keys
 
 
 def test_twins_come_together_and_none_alone_is_a_match(parts, admin_client):
@@ -12,3 +12,14 @@ def test_twins_come_together_and_none_alone_is_a_match(parts, admin_client):
     assert searching.search(parts, [photo(9)], where=[("size", "M3")]).answer.verdict == "match"
     page = admin_client.post("/search/", {"catalog": "parts", "photos": uploads([photo(9)])})
     assert "20 products share this picture" in page.text
+
+
+def test_twins_stay_one_card_when_one_gains_a_confirmed_photo(parts, admin_client, work):
+    confirm_and_add("S-3", photo(9, 7), "parts")
+    work()
+    found = searching.search(parts, [photo(9, 7)], top=20)
+    assert set(keys(found)) == {f"S-{n}" for n in range(20)}
+    assert (found.answer.verdict, found.answer.doubt) == ("uncertain", "twins")
+    assert found.answer.confidence <= 1 / 20
+    page = admin_client.post("/search/", {"catalog": "parts", "photos": uploads([photo(9, 7)])})
+    assert "<h2>Écrou</h2>" in page.text

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -29,7 +30,9 @@ CENTRES = random.normal(size=(150, 24))
 PRODUCTS = random.permutation(np.concatenate([np.zeros(300, int), np.arange(450) // 3]))
 VECTORS = unit(CENTRES[PRODUCTS] + random.normal(0, 0.3, (750, 24))).astype(np.float32)
 PHOTOS = unit(CENTRES[0] + random.normal(0, 0.3, (3, 24))).astype(np.float32)
-VIEWS = [View(1000 + row, int(PRODUCTS[row]), f"{row:016x}" * 4) for row in range(750)]
+VIEWS = [
+    View(1000 + row, int(PRODUCTS[row]), sha256(b"%d" % row).hexdigest()) for row in range(750)
+]
 SEGMENTS = [
     Segment(Members.of(VIEWS[rows]), Vectors(VECTORS[rows]))
     for rows in (slice(600), slice(600, None))

@@ -1,0 +1,125 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from PIL import Image
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from evaluation import verdict as fitting
+from search.arrays import unit
+from search.auto.fitting import sample as sampling
+from search.auto.signals import Signals, residuals
+from search.auto.verdict import NO_TRIALS, Calibration, Thresholds, exceeded_by, shared_out
+from search.auto.weights import Weights
+from search.corpus import Corpus
+from search.errors import InputError
+from search.evidence import keypoints
+from search.images import Photo, to_jpeg
+from search.imaging import generated
+from search.methods import get_method
+from search.metrics import reliability
+from tests.helpers import photo, query
+from tests.search.test_auto import built, randoms
+
+BY_LEAD = Weights(intercept=0, lead=1, misfit=0, drift=0, coverage=0, temperature=0.04)
+
+
+def trials(leads):
+    return np.column_stack([leads, np.zeros((len(leads), len(Signals._fields) - 1))])
+
+
+@pytest.mark.parametrize("share", [0.5, 0.1, 0.01])
+def test_the_threshold_lets_the_stated_share_through(share):
+    values = np.random.default_rng(0).logistic(size=(2, 50_000))
+    assert (values[1] > exceeded_by(values[0], share)).mean() == pytest.approx(share, rel=0.25)
+
+
+def test_a_match_needs_high_odds_and_more_than_the_absent_trials_reach():
+    def bar(leads, rate=0.1, photos=1, is_plain=False, products=20):
+        several, plain = trials(np.add(leads, 1)), trials(np.add(leads, 3))
+        calibration = Calibration(trials(leads), several, plain, NO_TRIALS, products=10**6)
+        return Thresholds(calibration, BY_LEAD, rate).match_log_odds(photos, is_plain, products)
+
+    low, high = np.linspace(-5, 0, 101), np.linspace(0, 5, 101)
+    assert expit(bar(low)) == pytest.approx(0.9)
+    assert bar(low, products=1) == pytest.approx(np.log(27))
+    assert bar(high, rate=0.4) == pytest.approx(3, abs=0.01)
+    assert bar(high, rate=0.4, photos=3) == pytest.approx(4, abs=0.01)
+    assert bar(high, is_plain=True) == pytest.approx(6)
+    assert bar(high, rate=0.01) > 5
+
+
+def test_probabilities_follow_the_gaps_and_never_add_up_to_over_one():
+    assert shared_out(0.2, np.log([1, 2, 4])) == pytest.approx([0.2, 0.1, 0.05])
+    assert shared_out(0.7, np.log([1, 2, 4])) == pytest.approx([0.7, 0.2, 0.1])
+
+
+@given(randoms)
+def test_noise_leaves_no_residual_and_a_sibling_does(random):
+    traits = unit(random.normal(size=(8, 4000)))
+    products = unit(np.array([traits[0] + traits[n] + traits[n % 5 + 1] for n in range(1, 6)]))
+    poor_photo = unit(products[0] + 2 * unit(random.normal(size=4000)))
+    sibling = unit(traits[0] + traits[1] + traits[4])
+    assert sibling @ products[0] > poor_photo @ products[0]
+    assert np.abs(residuals(products @ poor_photo, products)).max() < 0.07
+    assert np.abs(residuals(products @ sibling, products)).max() > 0.3
+
+
+def test_the_fit_agrees_with_scikit_learn_and_is_calibrated(monkeypatch):
+    monkeypatch.setattr(fitting, "PENALTY", 0)
+    random = np.random.default_rng(0)
+    signals = random.normal(size=(20_000, 4))
+    is_right = random.random(len(signals)) < expit(signals @ [1, -2, 0.5, 0] + 1)
+    examples = [
+        fitting.Example(False, row, np.array([0, 0.1]), int(not right))
+        for row, right in zip(signals, is_right, strict=True)
+    ]
+    weights = fitting.fit_weights({"all": [examples]})
+    expected = LogisticRegression(C=1e9).fit(signals, is_right).decision_function(signals)
+    np.testing.assert_allclose(weights.log_odds(signals), expected, atol=0.02)
+    said, right, _ = reliability(expit(weights.log_odds(signals)), is_right, is_right & False)
+    np.testing.assert_allclose(said, right, atol=0.02)
+
+
+def test_reliability_gives_absent_products_a_tenth_of_the_weight():
+    confidences, is_absent = np.array([0.1, 0.9, 0.9, 1.0]), np.array([True, True, False, False])
+    said, right, counts = reliability(confidences, ~is_absent, is_absent)
+    assert [said[0], *right, *counts] == pytest.approx([0.1, 0, 0.9 / 0.95, 1, 3])
+
+
+def test_keypoints_are_looked_at_only_when_unsure_and_only_real_matches_count(tiny, monkeypatch):
+    index, verified, verify = built(tiny, 9, 3), [], keypoints._verified
+    monkeypatch.setattr(keypoints, "_verified", lambda *given: verified.append(1) or verify(*given))
+    sure = index.rank(index.encode(query(4)))
+    assert (sure.verdict, sure.hits[0].matches, verified) == ("match", None, [])
+
+    always = index.with_settings({"keypoints": "always"})
+    confirmed = always.rank(index.encode(query(4)))
+    assert confirmed.hits[0].matches.inliers >= 10
+    assert confirmed.confidence > sure.confidence == sure.hits[0].probability
+    assert sum(hit.probability for hit in confirmed.hits) <= 1 + 1e-9
+    noise = np.random.default_rng(0).integers(0, 255, (300, 300, 3), np.uint8)
+    stranger = always.rank(index.encode([Photo("", to_jpeg(Image.fromarray(noise)))]))
+    assert not any(hit.matches for hit in stranger.hits)
+
+
+def test_trials_find_their_rivals_beyond_the_sample(tiny, monkeypatch):
+    def near_copy(product):
+        return Photo("", to_jpeg(generated.snapshot(product, 0), quality=60))
+
+    # Each product has a sibling that looks the same, and the sample has few of those.
+    corpus = Corpus.of([*([photo(n)] for n in range(20)), *([near_copy(n)] for n in range(20))])
+    monkeypatch.setattr(sampling, "MAX_VIEWS", 6)
+    index = get_method("auto", checkpoint=tiny, synthetic_views=24).build(corpus)
+    absent = [replace(index.encode(query(n, 1)), absent=np.array([n])) for n in range(20)]
+    answers = [index.rank(search) for search in absent]
+    assert sum(answer.hits[0].product == 20 + n for n, answer in enumerate(answers)) >= 18
+    assert sum(answer.verdict == "match" for answer in answers) <= 4
+
+
+def test_a_file_that_holds_no_weights_is_refused(tiny, tmp_path):
+    index = built(tiny, 2, 1).with_settings({"verdict_weights": str(tmp_path / "lost.json")})
+    with pytest.raises(InputError, match=r"lost\.json: not a file of weights"):
+        index.rank(index.encode(query(0)))
