@@ -36,6 +36,8 @@ def on_all_cores(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int = CORES
 ) -> list[Result]:
     """Map with threads, which suffice because Pillow, OpenCV and NumPy release the GIL."""
+    if len(items := list(items)) < 2:
+        return [work(item) for item in items]  # A new thread starts with cold memory.
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
 

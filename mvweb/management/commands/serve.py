@@ -28,7 +28,7 @@ from search.imaging import generated
 from search.methods import DEFAULT_METHOD
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
-M_ARENA_MAX = -8  # From glibc's malloc.h.
+M_TOP_PAD, M_ARENA_MAX = -2, -8  # From glibc's malloc.h.
 
 
 class Command(MvwebCommand):
@@ -43,7 +43,7 @@ class Command(MvwebCommand):
         # A KeyboardInterrupt during an import can make Python exit as if killed, even when caught.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: sys.exit())
-        _share_freed_memory()
+        _reuse_freed_memory()
         names = _names_of(host)
         settings.ALLOWED_HOSTS += names
         try:
@@ -87,10 +87,12 @@ class Command(MvwebCommand):
         self.stdout.flush()
 
 
-def _share_freed_memory() -> None:
-    """glibc gives each thread its own heap, and each would stay as large as its largest photo."""
+def _reuse_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
+        # With a heap for each thread, each would stay as large as its largest photo.
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+        # SIFT would spend a third of its time on getting fresh pages for its pyramid.
+        ctypes.CDLL(None).mallopt(M_TOP_PAD, 64 << 20)
 
 
 def _names_of(host: str) -> list[str]:
