@@ -51,6 +51,8 @@ class Reading(NamedTuple):
     # The best products' places, and by how much each one's score is behind the first's.
     places: list[int]
     gaps: Array
+    # The best product's, before any evidence.
+    cosine: float
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class SignalReader:
             drift=float(residuals(embeddings @ photos, embeddings).mean()),
             coverage=_coverage_lead(rivals),
         )
-        return Reading(signals, places, gaps)
+        return Reading(signals, places, gaps, float(cosines[0]))
 
     def _mean_embeddings(self, slots: Array) -> Array:
         entries, bounds = self.scorer.layout.select(slots)

@@ -28,6 +28,10 @@ PLAIN_LENIENCY = 4
 # present products are. That bar is kept within these bounds.
 NONE_QUANTILE = 0.1
 NONE_BOUNDS = (0.35, 0.65)
+# The signals compare products, so they cannot see that the photos resemble none of them. Below this
+# cosine, the log odds fall by this much for each unit, unless keypoints speak for the best product.
+FAINT_COSINE = 0.25
+FAINT_PENALTY = 25
 # With this share of the first one's probability, another product is named as the cause of doubt.
 CLOSE_SECOND = 0.1
 
@@ -87,16 +91,19 @@ class AutoJudge(Judge):
     thresholds: Thresholds
 
     def judge(self, query: Query, rivals: Rivals) -> Judgement:
-        signals, places, gaps = self.reader.read(query, rivals)
+        signals, places, gaps, cosine = self.reader.read(query, rivals)
         weights, thresholds = self.thresholds.weights, self.thresholds
         log_odds = float(weights.log_odds(np.array(signals)))
+        if signals.coverage <= 0:
+            log_odds -= FAINT_PENALTY * max(0, FAINT_COSINE - cosine)
         likely = shared_out(probability(log_odds), gaps / weights.temperature)
         by_place = dict(zip(places, likely.tolist(), strict=True))
 
         is_plain = all(photo.is_studio for photo in query.features(self.reader.encoder))
         if log_odds >= thresholds.match_log_odds(len(query), is_plain, len(places)):
             return Judgement("match", None, by_place)
-        if likely.sum() < thresholds.none_below and log_odds < 0:
+        has_matches = any(rivals.matches(rival) for rival in range(len(rivals)))
+        if likely.sum() < thresholds.none_below and log_odds < 0 and not has_matches:
             return Judgement("none", None, by_place)
         has_close_second = (likely[1:] > CLOSE_SECOND * likely[0]).any() and likely.sum() > 0.5
         is_look_alike = has_close_second or log_odds >= math.log(MATCH_ODDS)
