@@ -1,3 +1,4 @@
+import csv
 from dataclasses import replace
 
 import numpy as np
@@ -123,3 +124,21 @@ def test_a_file_that_holds_no_weights_is_refused(tiny, tmp_path):
     index = built(tiny, 2, 1).with_settings({"verdict_weights": str(tmp_path / "lost.json")})
     with pytest.raises(InputError, match=r"lost\.json: not a file of weights"):
         index.rank(index.encode(query(0)))
+
+
+@pytest.mark.real
+def test_things_that_resemble_nothing_in_the_catalogue_get_no_match(data):
+    def first_pictures(manifest):
+        with open(data / manifest) as file:
+            images = {row["product"]: row["image"] for row in csv.DictReader(file)}
+        return [[Photo.from_path(data / image)] for image in images.values()]
+
+    cartons = Corpus.of(first_pictures("cartons-studio.csv"))
+    index = get_method("auto", synthetic_views=48).build(cartons)
+
+    def share_of_none(manifest):
+        answers = [index.rank(index.encode(photos)) for photos in first_pictures(manifest)]
+        return np.mean([answer.verdict == "none" for answer in answers])
+
+    assert share_of_none("objects-queries.csv") > 0.9
+    assert share_of_none("cartons-queries-1.csv") < 0.1
