@@ -123,7 +123,7 @@ def fit_weights(groups: Mapping[str, Sequence[Sequence[Example]]]) -> Weights:
     """
     sets = [(some, len(group) ** -0.5) for group in groups.values() for some in group]
     weights = np.concatenate(
-        [share * prior_weights(np.array([one.is_absent for one in some])) for some, share in sets]
+        [share * prior_weights(np.array([case.is_absent for case in some])) for some, share in sets]
     )
     weights /= weights.sum()
     everything = [example for some, _ in sets for example in some]
@@ -160,14 +160,14 @@ def _position(index: Index, reading: Reading, product: int | None) -> int | None
 def _temperature(everything: Sequence[Example], weights: Array) -> float:
     """The one that best tells which of the best products is right, where one of them is."""
     known = [
-        (one, weight)
-        for one, weight in zip(everything, weights, strict=True)
-        if one.right is not None
+        (case, weight)
+        for case, weight in zip(everything, weights, strict=True)
+        if case.right is not None
     ]
 
     def loss(temperature: float) -> float:
         return -sum(
-            weight * log_softmax(-one.gaps / temperature)[one.right] for one, weight in known
+            weight * log_softmax(-case.gaps / temperature)[case.right] for case, weight in known
         )
 
     return float(minimize_scalar(loss, bounds=(0.005, 0.2), options={"xatol": 1e-3}).x)

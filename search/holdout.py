@@ -33,9 +33,9 @@ def hold_out(
     most_queries: int | None = None,
 ) -> HeldOut:
     """`count` says how many of a product's views are held out. No picture is on both sides."""
-    chosen = [own[: count(own)] for own in shuffled_products(views, seed).values()]
+    chosen = [group[: count(group)] for group in shuffled_products(views, seed).values()]
     queries = list(filter(None, chosen))[:most_queries]
-    pictures = {view.picture for own in queries for view in own}
+    pictures = {view.picture for query in queries for view in query}
     return HeldOut([view for view in views if view.picture not in pictures], queries)
 
 

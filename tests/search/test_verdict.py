@@ -129,7 +129,7 @@ def test_a_file_that_holds_no_weights_is_refused(tiny, tmp_path):
 @pytest.mark.real
 def test_things_that_resemble_nothing_in_the_catalogue_get_no_match(data):
     def first_pictures(manifest):
-        with open(data / manifest) as file:
+        with (data / manifest).open() as file:
             images = {row["product"]: row["image"] for row in csv.DictReader(file)}
         return [[Photo.from_path(data / image)] for image in images.values()]
 

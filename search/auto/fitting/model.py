@@ -56,7 +56,7 @@ def fit_model(method: "Auto", corpus: Corpus) -> AutoModel:
             store_axes=_store_axes(space, sample, synthetic),
             recipe=recipe,
             strangers=Strangers(
-                space(strangers), np.array([one.embedding for one in synthetic.strangers])
+                space(strangers), np.array([made.embedding for made in synthetic.strangers])
             ),
         )
 

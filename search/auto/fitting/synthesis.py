@@ -66,7 +66,8 @@ def _sources(sample: Sample, count: int, random: np.random.Generator) -> Array:
     queries = min(count, MAX_PER_VIEW * len(usable)) // MOST_PHOTOS
     # The products take turns, and start again if there are few.
     products = np.resize(np.unique(sample.products[usable]), queries)
-    rows = [random.choice(usable[sample.products[usable] == one], MOST_PHOTOS) for one in products]
+    owners = sample.products[usable]
+    rows = [random.choice(usable[owners == product], MOST_PHOTOS) for product in products]
     return np.array(rows, int).ravel()
 
 
