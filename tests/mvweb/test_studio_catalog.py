@@ -66,8 +66,7 @@ def test_names_help_follow_a_rename_and_are_encoded_once(
     )
 
     # An index that was built without names serves as it is, and gains them at its next update.
-    for name in ("names", "embeddings"):
-        del first.segments[0][f"content.{name}"]
+    del first.segments[0]["content.names"]
     first.save()
     assert right() == right(name_weight=0)
     mvweb("ingest", tmp_path / "fruit.csv", "--catalog=fruit")
