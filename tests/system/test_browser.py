@@ -77,6 +77,19 @@ def test_a_folder_a_large_photo_and_a_bad_file(page, installed, tmp_path):
         expect(page.get_by_text("/api/v1/catalogs/{catalog}/search")).to_be_visible()
 
 
+def test_a_photo_that_is_chosen_before_the_script_has_loaded_is_searched(page, installed, tmp_path):
+    installed.run("ingest", write(tmp_path / "shop", shop(range(3))), "--catalog=shop")
+    delayed = []
+
+    with installed.serve() as server:
+        create_first_account(page, server)
+        page.route("**/search.js", lambda route: delayed.append(route))
+        page.reload(wait_until="commit")
+        page.set_input_files("#choose", saved(tmp_path, query(2, 1)))
+        wait_until(lambda: page.evaluate("0") or delayed)[0].continue_()
+        expect(page.locator("[data-product]").first).to_have_attribute("data-product", "p2")
+
+
 def test_an_export_a_crop_a_filter_and_a_confirmation(page, installed, pictures, tmp_path):
     rows = [f"item-{n},Item {n},Kind {n % 2},{pictures.url}/{n}.jpg" for n in range(8)]
     pictures.pictures = {f"/{n}.jpg": photo(n) for n in range(8)}

@@ -1,5 +1,5 @@
 import { askForBox, drawBox } from "./crop.js";
-import { onDrop } from "./drop.js";
+import { onChoose, onDrop } from "./drop.js";
 import { shrink } from "./shrink.js";
 
 const DOUBLE_CLICK_MS = 600;
@@ -149,12 +149,10 @@ async function fetchPhoto(image) {
 }
 
 form.addEventListener("change", ({ target }) => {
+  if (target.type === "file") return;
   if (target.name === "attribute") form.elements.value.setAttribute("list", `values-${target.selectedIndex}`);
   document.querySelector("#filtered").hidden = ![...form.querySelectorAll("#filter input")].some((one) => one.value);
-  if (target.type === "file") {
-    add([...target.files]);
-    target.value = "";
-  } else if (target.name === "catalog") {
+  if (target.name === "catalog") {
     location.search = new URLSearchParams({ catalog: target.value });
   } else if (photos.size) {
     search();
@@ -181,4 +179,8 @@ addEventListener("beforeunload", (event) => {
   if (confirmations.querySelector("[data-state]:not([data-state=sent])")) event.preventDefault();
 });
 document.addEventListener("paste", (event) => add([...event.clipboardData.files]));
+onChoose(form, (input) => {
+  add([...input.files]);
+  input.value = "";
+});
 onDrop((dropped) => add([...dropped.files]));

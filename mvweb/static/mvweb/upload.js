@@ -1,6 +1,6 @@
 // Sends a zip, or a folder's files with their paths, and shows how far it has come.
 
-import { onDrop } from "./drop.js";
+import { onChoose, onDrop } from "./drop.js";
 
 const form = document.querySelector("[data-upload]");
 const problem = form.querySelector("[data-error]");
@@ -44,9 +44,8 @@ onDrop(async (dropped) => {
   choose(entries.length === 1 ? pairs.map(inside) : pairs, entries.length === 1 ? entries[0].name : "Dropped files");
 });
 
-form.addEventListener("change", ({ target }) => {
-  if (!target.files?.length) return;
-  const pairs = [...target.files].map((file) => [file.webkitRelativePath || file.name, file]);
+onChoose(form, (input) => {
+  const pairs = [...input.files].map((file) => [file.webkitRelativePath || file.name, file]);
   choose(pairs.map(inside), pairs[0][0].split("/")[0]);
 });
 
