@@ -25,6 +25,7 @@ from search.images import Photo
 from search.metrics import prior_weights
 from search.pipeline.index import Index
 from search.pipeline.query import Query
+from search.pipeline.scene import surveyed
 from search.sources.catalog import read_path
 from search.sources.files import File, local_file
 from search.sources.queries import read_answered_queries
@@ -106,12 +107,13 @@ def examples(data: DataSet, method: Auto) -> list[Example]:
     for index, queries in folds(data, method.changed({"keypoints": "always"})):
         data.corpus.progress.stage("Searching", len(queries))
         for query, product in queries:
-            reading = reading_of(index, query)
-            assert reading is not None
-            signals = np.array(reading.signals)
-            found.append(
-                Example(product is None, signals, reading.gaps, _position(index, reading, product))
-            )
+            for framed in _framings(index, query):
+                reading = reading_of(index, framed)
+                assert reading is not None
+                right = _position(index, reading, product)
+                found.append(
+                    Example(product is None, np.array(reading.signals), reading.gaps, right)
+                )
             data.corpus.progress.advance()
     return found
 
@@ -147,6 +149,14 @@ def fit_weights(groups: Mapping[str, Sequence[Sequence[Example]]]) -> Weights:
         "temperature": _temperature(everything, weights),
     }
     return Weights(**{name: round(float(value), 3) for name, value in values.items()})
+
+
+def _framings(index: Index, query: Query) -> list[Query]:
+    """The whole photos, and for a query of one, also the box that a closer look would pick."""
+    if len(query) > 1 or not (detector := index.stages.detector()):
+        return [query]
+    closer = surveyed(index, detector, index.look(query, index.stages.fusion, 1), 1).look.query
+    return [query, closer] if closer.is_boxed else [query]
 
 
 def _position(index: Index, reading: Reading, product: int | None) -> int | None:

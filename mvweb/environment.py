@@ -8,7 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from search.encoders.checkpoint import DEFAULT_CHECKPOINT
+from search.encoders.checkpoint import DEFAULT_CHECKPOINT, DEFAULT_DETECTOR
 from search.settings import Several
 
 PREFIX = "MVWEB_"
@@ -24,6 +24,7 @@ class Environment(BaseSettings):
 
     home: Path = platformdirs.user_data_path("mvweb")
     encoder: str = DEFAULT_CHECKPOINT
+    detector: str = DEFAULT_DETECTOR
     broker_url: str = Field(default="", pattern="^rediss?://")
     database_url: str = Field(default="", pattern="^postgres(ql)?://")
     s3_bucket: str = ""
@@ -49,11 +50,11 @@ class Environment(BaseSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
 
-    @field_validator("encoder")
+    @field_validator("encoder", "detector")
     @classmethod
-    def _absolute_if_folder(cls, encoder: str) -> str:
-        folder = Path(encoder).expanduser()
-        return str(folder.resolve()) if folder.is_dir() else encoder
+    def _absolute_if_folder(cls, name: str) -> str:
+        folder = Path(name).expanduser()
+        return str(folder.resolve()) if folder.is_dir() else name
 
 
 def read_environment() -> Environment:

@@ -33,6 +33,7 @@ urlpatterns = [
     path("accounts/setup/<str:code>/", accounts.set_up, name="setup"),
     path("search/", search.page, name="search"),
     path("search/confirm/", search.confirm, name="confirm"),
+    path("search/counts/", search.counts, name="counts"),
     path("import/", imports.page, name="import"),
     path("import/<int:pk>/", imports.decide, name="decide-import"),
     path("catalogs/", catalogs.overview, name="catalogs"),

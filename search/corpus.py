@@ -1,15 +1,12 @@
 """What a method is built from: views of products, and a store that has their pictures."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from search.features import Extractor, Features, MemoryStore, PictureStore
 from search.images import Photo
-
-# The products that carry each code, by the code in the form of `barcodes.comparable`.
-Codes = Mapping[str, Sequence[int]]
 
 
 class Progress:
@@ -48,7 +45,6 @@ class Corpus:
     views: Sequence[View]
     store: PictureStore
     progress: Progress = field(default_factory=Progress)
-    codes: Codes = field(default_factory=dict)
 
     @classmethod
     def of(cls, products: Sequence[Sequence[Photo]], names: Sequence[Name] = ()) -> "Corpus":

@@ -4,12 +4,13 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Protocol, TypeVar
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, TypeVar
 
 from cachetools import LRUCache
 
 from search.arrays import Arrays
-from search.images import Photo
+from search.images import WHOLE, Edges, Photo
 from search.parallel import batched
 from search.records import Record
 
@@ -28,6 +29,28 @@ class Extractor(Protocol[Features]):
     def record(self) -> type[Features]: ...
 
     def extract(self, photos: Sequence[Photo]) -> Sequence[Features]: ...
+
+
+@dataclass(frozen=True)
+class _OfPart(Generic[Features]):
+    whole: Extractor[Features]
+    part: Edges
+
+    @property
+    def key(self) -> str:
+        return "-".join([self.whole.key, *(f"{edge:.4f}" for edge in self.part)])
+
+    @property
+    def record(self) -> type[Features]:
+        return self.whole.record
+
+    def extract(self, photos: Sequence[Photo]) -> Sequence[Features]:
+        return self.whole.extract([replace(photo, part=self.part) for photo in photos])
+
+
+def of_part(extractor: Extractor[Features], part: Edges) -> Extractor[Features]:
+    """The extractor for a part of each picture, whose features have a cache key of their own."""
+    return extractor if part == WHOLE else _OfPart(extractor, part)
 
 
 class PictureStore(ABC):

@@ -3,10 +3,10 @@
 import hashlib
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import IO
 
@@ -36,6 +36,8 @@ DECODING_BYTES = MODEST_PIXELS * BYTES_PER_PIXEL
 LARGE_PIXELS = 4_000_000
 MAX_REDUCED_PIXELS = 13_000_000
 STRIP_PIXELS = 1_000_000
+# A held photo keeps this many pixels a side if it has them, which is 2000 x 1500 of 12 megapixels.
+HELD_SIDE, MAX_HELD_PIXELS = 1200, 6_000_000
 
 Edges = tuple[float, float, float, float]
 WHOLE: Edges = (0, 0, 1, 1)
@@ -75,6 +77,33 @@ class Photo:
         return hashlib.sha256(self.data).hexdigest()
 
 
+@dataclass(frozen=True, kw_only=True)
+class HeldPhoto(Photo):
+    """A photo that many stages look at. Its file is decoded once, when the first of them asks."""
+
+    # It stands for this much of the file's picture, and `part` is in fractions of that.
+    crop: Edges
+    pixels: Callable[[], Image.Image] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, photo: Photo, crop: Edges = WHOLE) -> "HeldPhoto":
+        if isinstance(photo, HeldPhoto):
+            return photo
+
+        def pixels() -> Image.Image:
+            image = decode(replace(photo, part=crop), HELD_SIDE)
+            factor = math.ceil(math.sqrt(image.width * image.height / MAX_HELD_PIXELS))
+            return image.reduce(factor) if factor > 1 else image
+
+        return cls(photo.name, photo.data, crop=crop, pixels=cache(pixels))
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.data)
+        digest.update(b"" if self.crop == WHOLE else repr(self.crop).encode())
+        return digest.hexdigest()
+
+
 def decode(photo: Photo, at_least: int | None = None) -> Image.Image:
     """The photo as people see it: upright, 8-bit sRGB, with transparency on white.
 
@@ -82,6 +111,11 @@ def decode(photo: Photo, at_least: int | None = None) -> Image.Image:
     faster, while both sides keep that many pixels if `MAX_REDUCED_PIXELS` allows.
     """
     part = photo.part
+    if isinstance(photo, HeldPhoto):
+        edges = left, top, right, bottom = _in_pixels(part, photo.pixels().size)
+        # By a power of two, as the JPEG decoder would have reduced it.
+        spare = min(right - left, bottom - top) // at_least if at_least else 1
+        return photo.pixels().reduce(2 ** int(math.log2(max(spare, 1))), edges)
     with _opened(photo) as image, _memory.reserved(_draft(image, at_least, part)):
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
@@ -125,6 +159,13 @@ def plain_backdrop(pixels: Array) -> Array | None:
     colour = np.median(border, axis=0)
     is_plain = (np.abs(border - colour).max(axis=1) < BACKDROP_TOLERANCE).mean() > BACKDROP_SHARE
     return colour if is_plain else None
+
+
+def foreground(pixels: Array) -> Array | None:
+    """1 where a picture differs from its plain backdrop, and 0 elsewhere. None if it has none."""
+    if (backdrop := plain_backdrop(pixels)) is None:
+        return None
+    return (np.abs(pixels - backdrop).max(axis=2) >= BACKDROP_TOLERANCE).astype(np.uint8)
 
 
 @contextmanager
@@ -174,8 +215,9 @@ def _coefficient_bytes(image: JpegImageFile) -> int:
 
 
 def _in_pixels(part: Edges, size: tuple[int, int]) -> tuple[int, int, int, int]:
-    left, top = (math.floor(edge * side) for edge, side in zip(part[:2], size, strict=True))
-    right, bottom = (math.ceil(edge * side) for edge, side in zip(part[2:], size, strict=True))
+    starts, ends = (zip(edges, size, strict=True) for edges in (part[:2], part[2:]))
+    left, top = (min(math.floor(edge * side), side - 1) for edge, side in starts)
+    right, bottom = (min(math.ceil(edge * side), side) for edge, side in ends)
     return left, top, max(right, left + 1), max(bottom, top + 1)
 
 

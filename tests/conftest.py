@@ -39,7 +39,7 @@ def tiny():
 @pytest.fixture
 def installed(tmp_path, tiny):
     """An installation whose commands run as processes of their own."""
-    return Installation(tmp_path / "home", {"MVWEB_ENCODER": tiny})
+    return Installation(tmp_path / "home", {"MVWEB_ENCODER": tiny, "MVWEB_DETECTOR": "none"})
 
 
 @pytest.fixture

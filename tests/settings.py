@@ -18,6 +18,7 @@ os.environ.update(
     # Compiled networks are named by their weights, so runs can share them.
     MVWEB_CACHE=str(Path(__file__).parents[1] / ".pytest_cache" / "mvweb"),
     MVWEB_ENCODER=str(write_tiny_checkpoint(SCRATCH / "tiny")),
+    MVWEB_DETECTOR="none",
 )
 
 from mvweb.settings import *  # noqa: E402, F403

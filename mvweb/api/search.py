@@ -24,6 +24,9 @@ class Options(Crops):
     fusion: str = Field("", description=f"{', '.join(Fusion)}; empty for the method's own")
     top: int = Field(10, ge=1, le=searching.MAX_TOP)
     where: list[str] = Field([], description="`KEY=VALUE`, by `category`, `words` or an attribute")
+    all: bool = Field(
+        False, description="Find each product in the photos, and list it in `objects`"
+    )
 
 
 class Confirmation(Crops):
@@ -40,8 +43,11 @@ def search(
     found, where = catalogs.find(catalog), facets.parse(filter(None, options.where))
     with searching.turn():
         cropped, boxes = searching.read_uploads(photos, options.crop)
-        answer = searching.search(
-            found, cropped, options.method, options.fusion, options.top, where=where
+        asked = (found, cropped, options.method, options.fusion, options.top, None, where)
+        answer = (
+            searching.search_all(*asked)
+            if options.all
+            else searching.search(*asked, is_framed=any(options.crop))
         )
     return as_json(options.query, answer, boxes)
 

@@ -65,6 +65,7 @@ def _start(queues: tuple[str, ...]) -> subprocess.Popen[bytes]:
     resolved = {
         "MVWEB_HOME": str(settings.MVWEB.home),
         "MVWEB_ENCODER": settings.MVWEB.encoder,
+        "MVWEB_DETECTOR": settings.MVWEB.detector,
         "MVWEB_CACHE": str(cache_folder()),
     }
     options = [f"--queue={queue}" for queue in queues]

@@ -41,9 +41,25 @@ class ConfirmationForm(PhotosForm):
     product = forms.CharField(strip=False)
 
 
+class CountsForm(Form):
+    catalog = forms.CharField(label="Catalogue")
+    # These two have an item for each line of the list.
+    product = Texts(required=False)
+    count = Texts(required=False)
+
+    def clean_count(self) -> list[int]:
+        field, counts = forms.IntegerField(min_value=0), self.cleaned_data["count"]
+        if len(counts) != len(self.cleaned_data["product"]):
+            raise forms.ValidationError("Give one for each product.")
+        return [field.clean(count) for count in counts]
+
+
 class SearchForm(PhotosForm):
     method = forms.CharField(required=False, empty_value=DEFAULT_METHOD)
     fusion = optional_text()
+    all = forms.BooleanField(required=False)
+    # The page asks for a first answer, and then for the full one.
+    quick = forms.BooleanField(required=False)
     words = optional_text()
     category = optional_text()
     attribute = optional_text()

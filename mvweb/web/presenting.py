@@ -13,6 +13,7 @@ MOST_CANDIDATES = 3
 CANDIDATE_SHARE = 0.03
 COUNTS = {2: "two", 3: "three"}
 VERY_LIKELY = 0.9
+MOST_LINES = 8
 
 
 @dataclass(frozen=True)
@@ -67,4 +68,9 @@ def presented(found: Found) -> dict[str, Any]:
             )
             for card, result in zip(cards, compared, strict=False)
         ]
-    return {"first": cards[:count], "others": cards[count:], "count": COUNTS.get(count)}
+    return {
+        "read": answer.read[:MOST_LINES],
+        "first": cards[:count],
+        "others": cards[count:],
+        "count": COUNTS.get(count),
+    }

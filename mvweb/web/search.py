@@ -1,27 +1,30 @@
+import io
 from functools import partial
-from typing import Any
 from urllib.parse import quote, unquote
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from evaluation.tables import as_csv
 from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
 from mvweb.services.catalog import catalogs, facets, feedback
 from mvweb.services.experiments import query_lists
 from mvweb.services.indexes import open_indexes
 from mvweb.services.query import searching
+from mvweb.web.boxes import listed, scenes
 from mvweb.web.drawing import evidence_figures
-from mvweb.web.forms import ConfirmationForm, SearchForm
+from mvweb.web.forms import ConfirmationForm, CountsForm, SearchForm
 from mvweb.web.middleware import for_every_role
 from mvweb.web.presenting import presented
 from search.errors import InputError
 from search.fusion import Fusion
-from search.images import Photo
 
 SUGGESTIONS = 4
+# For each object of a search for all.
+CHOICES = 5
 
 
 @for_every_role
@@ -65,7 +68,8 @@ def confirm(request: HttpRequest) -> HttpResponse:
         catalog = catalogs.find(form["catalog"])
         product = catalogs.find_product(catalog, form["product"])
         with searching.turn():
-            copies = feedback.copies_to_keep(_photos(request, form))
+            photos, _ = searching.read_uploads(request.FILES.getlist("photos"), form["crop"])
+            copies = feedback.copies_to_keep(photos)
         row, corrected = feedback.confirm(catalog, form["visit"], copies, product.key)
     except InputError as error:
         return _refusal(request, error)
@@ -74,35 +78,52 @@ def confirm(request: HttpRequest) -> HttpResponse:
     )
 
 
-def _photos(request: HttpRequest, form: dict[str, Any]) -> list[Photo]:
-    return searching.read_uploads(request.FILES.getlist("photos"), form["crop"])[0]
+@for_every_role
+@require_POST
+def counts(request: HttpRequest) -> FileResponse:
+    """The list that a search for all products made, as the user has corrected it."""
+    form = CountsForm.read(request.POST)
+    known = catalogs.find(form["catalog"]).products.filter(key__in=form["product"])
+    facts = {key: rest for key, *rest in known.values_list("key", "name", "category")}
+    rows = [
+        {"product": key, "name": name, "category": category, "count": count}
+        for key, count in zip(form["product"], form["count"], strict=True)
+        for name, category in [facts.get(key, ["" if key else "Unknown", ""])]
+        if count
+    ]
+    return FileResponse(io.BytesIO(as_csv(rows)), as_attachment=True, filename="counts.csv")
 
 
 def _results(request: HttpRequest) -> HttpResponse:
     """The part of the page that a search replaces."""
     form = SearchForm.read(request.POST)
-    catalog, visit = catalogs.find(form["catalog"]), form["visit"]
+    catalog, where = catalogs.find(form["catalog"]), SearchForm.where(form)
     with searching.turn():
-        photos = _photos(request, form)
+        photos, crops = searching.read_uploads(request.FILES.getlist("photos"), form["crop"])
+        asked = (catalog, photos, form["method"], form["fusion"])
+        if form["all"]:
+            items = searching.search_all(*asked, top=CHOICES, where=where).items
+            context = {"catalog": catalog} | listed(items, photos, crops)
+            return render(request, "search/all.html", context)
         found = searching.search(
-            catalog, photos, form["method"], form["fusion"], where=SearchForm.where(form)
+            *asked, where=where, is_framed=any(form["crop"]), is_quick=form["quick"]
         )
-        verdict = found.answer.verdict
-        drawn = [] if verdict == "none" else [group[0] for group in found.groups]
-        figures = evidence_figures(drawn, photos)
-        is_unknown = verdict == "none" and found.answer.doubt != "filter"
-        copies = feedback.copies_to_keep(photos) if is_unknown else []
+        answer = found.answer
+        drawn = [] if answer.verdict == "none" else [group[0] for group in found.groups]
+        context = evidence_figures(drawn, photos) | {"scenes": scenes(found, photos, crops)}
+        is_unknown = answer.verdict == "none" and answer.doubt != "filter"
+        copies = feedback.copies_to_keep(photos) if is_unknown and not form["quick"] else []
 
     if copies:
         nearest = [result.product.key for result in found.results[:SUGGESTIONS]]
         feedback.without_waiting(
-            partial(feedback.record_unresolved, catalog, visit, copies, nearest)
+            partial(feedback.record_unresolved, catalog, form["visit"], copies, nearest)
         )
-    elif verdict and visit:
-        feedback.without_waiting(partial(feedback.forget_unresolved, catalog, visit))
+    elif answer.verdict and form["visit"] and not answer.is_provisional:
+        feedback.without_waiting(partial(feedback.forget_unresolved, catalog, form["visit"]))
 
-    context = {"found": found, "answer": found.answer, "photos": photos, "verdict": verdict}
-    return render(request, "search/results.html", context | figures | presented(found))
+    context |= {"found": found, "answer": answer, "photos": photos, "verdict": answer.verdict}
+    return render(request, "search/results.html", context | presented(found))
 
 
 def _refusal(request: HttpRequest, error: InputError) -> HttpResponse:

@@ -1,6 +1,7 @@
 """The default method: SigLIP 2 features in a space that is fitted to the catalogue."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
@@ -10,18 +11,23 @@ from search.arrays import Array
 from search.auto.records import AutoModel, AutoViews
 from search.auto.scorer import AutoScorer
 from search.auto.signals import SignalReader
-from search.auto.space import joined
+from search.auto.space import joined, query_vectors
 from search.auto.verdict import AutoJudge, Thresholds
 from search.auto.weights import read_weights
-from search.corpus import Corpus
+from search.corpus import Corpus, Progress
 from search.dense import VectorMethod
-from search.encoders.checkpoint import find_checkpoint
+from search.encoders.checkpoint import DEFAULT_DETECTOR, find_checkpoint
+from search.encoders.detector import fetch_detector, local_detector
 from search.encoders.encoder import TransformerEncoder, encoder_for
+from search.encoders.print_reader import PrintReader
 from search.errors import InputError
 from search.evidence import names
 from search.evidence.close_up import CloseUp
+from search.evidence.costly import Costly
+from search.evidence.framings import Framings
 from search.evidence.keypoints import Keypoints
 from search.evidence.patches import Patches
+from search.evidence.shared_print import SharedPrint
 from search.fusion import Fusion
 from search.parallel import batched
 from search.pipeline.layout import Layout
@@ -42,6 +48,7 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     content_record = AutoViews
     query_time: ClassVar[frozenset[str]] = VectorMethod.query_time | {
         *("patch_weight", "name_weight", "close_up_lead", "keypoints"),
+        *("detector", "read_print", "print_weight"),
         *("false_match_rate", "verdict_weights"),
     }
 
@@ -50,7 +57,11 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     name_weight: float | None = Field(default=None, ge=0)
     close_up_lead: float = Field(default=0.05, ge=0)
     false_match_rate: float = Field(default=0.1, gt=0, lt=1)
-    # When geometric verification runs.
+    # OWL-ViT, on Hugging Face or in a folder, or "none".
+    detector: str = DEFAULT_DETECTOR
+    read_print: bool = True
+    print_weight: float = Field(default=0.03, ge=0)
+    # When geometric verification runs. With "always", print is always compared too.
     keypoints: Literal["never", "unsure", "always"] = "unsure"
     # A file from `mvweb calibrate`, in place of the shipped weights.
     verdict_weights: str = ""
@@ -103,12 +114,18 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
             SignalReader(encoder, scorer, embeddings, fitted.strangers),
             Thresholds(fitted.calibration, weights, self.false_match_rate),
         )
-        evidence = self.evidence(fitted, contents)
-        if self.keypoints != "never":
-            evidence.append(
-                Keypoints(judge.is_unsure if self.keypoints == "unsure" else lambda *_: True)
-            )
-        return Stages(scorer, self.fusion or fitted.recipe.fusion, evidence, judge)
+        reader = PrintReader() if self.read_print else None
+        costly: list[Evidence] = [SharedPrint(reader, self.print_weight)] if reader else []
+        costly += [] if self.keypoints == "never" else [Keypoints()]
+        is_needed = (lambda *_: True) if self.keypoints == "always" else judge.is_unsure
+        return Stages(
+            scorer,
+            self.fusion or fitted.recipe.fusion,
+            [*self.evidence(fitted, contents), Costly(costly, is_needed)],
+            judge,
+            partial(local_detector, self.detector),
+            reader,
+        )
 
     def evidence(self, fitted: AutoModel, contents: Sequence[AutoViews]) -> list[Evidence]:
         """The kinds of evidence that put the rivals in order, the cheapest first."""
@@ -128,10 +145,14 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
             ),
             names.Names(encoder, embeddings, name_vectors, name_weight if name_vectors else 0),
         ]
-        return [*cheap, CloseUp(cheap, self.close_up_lead)]
+        framings = Framings(cheap, partial(query_vectors, encoder, fitted.space))
+        return [*cheap, framings, CloseUp(cheap, self.close_up_lead)]
 
     def preload(self, corpus: Corpus) -> None:
         self._embed_names(corpus)
+
+    def equip(self, progress: Progress) -> None:
+        fetch_detector(self.detector, progress)
 
     def _embed_names(self, corpus: Corpus) -> Array | None:
         """A vector for each view's name, if the views have names and the encoder can read them."""

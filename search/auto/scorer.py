@@ -8,7 +8,7 @@ import numpy as np
 
 from search.arrays import Array, unit
 from search.auto.records import AutoModel, AutoViews
-from search.auto.space import joined
+from search.auto.space import query_vectors
 from search.encoders.encoder import TransformerEncoder
 from search.fusion import Fusion, as_cosines, fuse_late
 from search.pipeline.layout import Layout
@@ -35,7 +35,8 @@ class AutoScorer(VectorScorer):
         renormalise: bool,
     ) -> None:
         vectors = [content.vectors for content in contents]
-        super().__init__(layout, vectors, self._embed, shortlist_size, renormalise)
+        embed = partial(query_vectors, encoder, model.space)
+        super().__init__(layout, vectors, embed, shortlist_size, renormalise)
         self._encoder, self._model, self._contents = encoder, model, contents
 
     def score(self, query: Query, slots: Array, fusion: Fusion) -> Scores:
@@ -54,10 +55,6 @@ class AutoScorer(VectorScorer):
 
     def for_store(self, vectors: Array) -> Array:
         return unit(vectors @ self._model.store_axes)
-
-    def _embed(self, query: Query) -> Array:
-        space, rows = self._model.space, joined(query.features(self._encoder))
-        return np.stack([query.once(n, space, partial(space, row)) for n, row in enumerate(rows)])
 
     @cached_property
     def _noise_factors(self) -> Array | None:

@@ -25,6 +25,8 @@ NEIGHBOURS_FOR_DRIFT = 4
 SMALL_LEAD = 0.02
 SMALL_COSINE = 0.05
 SMALL_MISFIT = 0.02
+# The colours of one and the same thing correlate by at least this, in nine photos out of ten.
+SAME_COLOURS = 0.55
 
 
 class Signals(NamedTuple):
@@ -34,8 +36,13 @@ class Signals(NamedTuple):
     misfit: float
     # How much more than the best rival they resemble its neighbours, in the encoder's own space.
     drift: float
-    # The squared coverage of the best rival's picture by keypoints, less that of another rival's.
+    # The squared coverage of the best rival's picture by keypoints, less that of another rival's,
+    # and less what its colours lack of agreeing.
     coverage: float
+    # How much the print in the photos and on the best rival's picture disagrees.
+    conflict: float
+    # 1 if the search has picked a box for being the most like the catalogue, which flatters it.
+    boxed: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +101,8 @@ class SignalReader:
             misfit=float(np.log(max(misfit, SMALL_MISFIT))),
             drift=float(residuals(embeddings @ photos, embeddings).mean()),
             coverage=_coverage_lead(rivals),
+            conflict=rivals.conflict(int(rivals.scores.argmax())),
+            boxed=float(query.is_boxed),
         )
         return Reading(signals, places, gaps, float(cosines[0]))
 
@@ -117,4 +126,5 @@ def _coverage_lead(rivals: Rivals) -> float:
     """Siblings share a logo or a border, and only the same thing matches all over."""
     found = [rivals.matches(rival) for rival in np.argsort(-rivals.scores, kind="stable").tolist()]
     best, *others = (matches.coverage**2 if matches else 0 for matches in found)
-    return best - max(others, default=0)
+    clash = max(0, SAME_COLOURS - found[0].colour_agreement) if found[0] else 0
+    return best - max(others, default=0) - clash

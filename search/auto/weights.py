@@ -19,6 +19,8 @@ class Weights(BaseModel, extra="forbid", frozen=True):
     misfit: float
     drift: float
     coverage: float
+    conflict: float
+    boxed: float
     # A product whose score is this far behind the first is e times less likely.
     temperature: float
 

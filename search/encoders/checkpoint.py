@@ -15,7 +15,9 @@ import platformdirs
 from search.errors import InputError
 
 DEFAULT_CHECKPOINT = "google/siglip2-base-patch16-224"
+DEFAULT_DETECTOR = "google/owlvit-base-patch32"
 CONFIG, WEIGHTS, KERAS_WEIGHTS = "config.json", "model.safetensors", "model.weights.h5"
+VOCABULARY = "vocab.json"
 TOKENIZER, TEXT_LENGTH = "tokenizer.model", 64
 FORMAT = 1
 
@@ -111,6 +113,20 @@ class Checkpoint:
     def fingerprint(self) -> str:
         """Names the shape and the weights, wherever they lie."""
         return hashlib.sha256(f"{self.config}{_digest(self.weights)}".encode()).hexdigest()[:16]
+
+
+class DetectorCheckpoint(Checkpoint):
+    """OWL-ViT's."""
+
+    @cached_property
+    def config(self) -> VisionConfig:
+        if (kind := self.stated.get("model_type")) != "owlvit":
+            raise InputError(f"{self.folder}: the detector must be OWL-ViT, and this is {kind!r}")
+        return VisionConfig.of(self.stated["vision_config"] | {"model_type": "owlvit"})
+
+    @property
+    def text_config(self) -> VisionConfig:
+        return VisionConfig.of(self.stated["text_config"] | {"model_type": "owlvit_text"})
 
 
 def write_config(folder: Path, config: VisionConfig | VggConfig, trained_on: Iterable[str]) -> None:

@@ -14,9 +14,10 @@ import keras
 import nncf
 import openvino
 
-from search.encoders.checkpoint import find_checkpoint
+from search.encoders.checkpoint import DetectorCheckpoint, find_checkpoint
 from search.encoders.int8 import quantised
 from search.encoders.networks import feature_network
+from search.encoders.owl import detector_network
 from search.encoders.weights import load_text_tower
 
 
@@ -44,5 +45,7 @@ if __name__ == "__main__":
     checkpoint, tower, target = find_checkpoint(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
     if tower == "text":
         export(load_text_tower(checkpoint), target, checkpoint.text_config.model_type)
+    elif tower == "objects":
+        export(detector_network(DetectorCheckpoint(checkpoint.folder)), target, "owlvit")
     else:
         export(feature_network(checkpoint), target, checkpoint.config.model_type)

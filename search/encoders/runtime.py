@@ -62,10 +62,11 @@ def _compiled(model: Path, streams: int) -> openvino.CompiledModel:
     # OpenVINO's own cache is written in place, where another process could read half of it.
     machine = (openvino.get_version(), core.get_property("CPU", "FULL_DEVICE_NAME"), abilities)
     tag = hashlib.sha256(repr((machine, model.stat().st_mtime_ns)).encode()).hexdigest()[:8]
-    blob = model.with_suffix(f".{tag}.blob")
-    with FileLock(model.with_suffix(".lock")):
+    cached = cache_folder() / model.name
+    blob = cached.with_suffix(f".{tag}.blob")
+    with FileLock(cached.with_suffix(".lock")):
         if not blob.exists():
-            with model.with_suffix(".partial").open("wb") as file:
+            with cached.with_suffix(".partial").open("wb") as file:
                 file.write(core.compile_model(model, "CPU", options).export_model().getbuffer())
                 file.flush()
                 os.fsync(file.fileno())
@@ -79,7 +80,9 @@ def _mapped(file: Path) -> openvino.Tensor:
     return openvino.Tensor(np.memmap(file, np.uint8, "c"), shared_memory=True)
 
 
-def exported(checkpoint: Checkpoint, tower: Literal["picture", "text"] = "picture") -> Path:
+def exported(
+    checkpoint: Checkpoint, tower: Literal["picture", "text", "objects"] = "picture"
+) -> Path:
     target = cache_folder() / f"{checkpoint.fingerprint}-{tower}{EXPORT_VERSION}.xml"
     with FileLock(target.with_suffix(".lock")):
         if not (target.exists() and target.with_suffix(".bin").exists()):

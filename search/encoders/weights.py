@@ -16,23 +16,25 @@ from search.encoders.vit import FeedForward, text_transformer, vision_transforme
 def load_pretrained(checkpoint: Checkpoint, config: VisionConfig) -> keras.Model:
     model = vision_transformer(config)
     with safe_open(checkpoint.weights, "numpy") as file:
-        (_dinov2 if config.model_type == "dinov2" else _siglip)(model, config, _Tensors(file))
+        (_dinov2 if config.model_type == "dinov2" else _siglip)(model, config, Tensors(file))
     return model
 
 
 def load_text_tower(checkpoint: Checkpoint) -> keras.Model:
     config = checkpoint.text_config
     with safe_open(checkpoint.weights, "numpy") as file:
-        tensors = _Tensors(file, "text_model.")
+        tensors = Tensors(file, "text_model.")
         model = text_transformer(config, len(tensors["head.bias"]))
         model.get_layer("positions").set_weights([tensors["embeddings.position_embedding.weight"]])
-        _siglip_blocks(model, config, tensors)
+        fill_blocks(model, config, tensors)
         tensors.fill(model.get_layer("head").norm, "final_layer_norm")
         tensors.fill(model.get_layer("projection"), "head")
     return model
 
 
-class _Tensors:
+class Tensors:
+    """A checkpoint's arrays, by their names within one tower."""
+
     def __init__(self, file: Any, tower: str = "vision_model.") -> None:
         self._file = file
         self._names = {name.removeprefix(tower): name for name in file.keys()}  # noqa: SIM118
@@ -44,7 +46,8 @@ class _Tensors:
         # The checkpoint has output channels first, and Keras has them last.
         weight = self[f"{name}.weight"]
         weight = weight.transpose(2, 3, 1, 0) if weight.ndim == 4 else weight.T
-        layer.set_weights([weight * scale, self[f"{name}.bias"] * scale])
+        bias = self[f"{name}.bias"] if f"{name}.bias" in self._names else np.zeros(weight.shape[-1])
+        layer.set_weights([weight * scale, bias * scale])
 
     def fill_feed_forward(
         self, layer: FeedForward, name: str, norm: str, scale: Array | float = 1
@@ -54,7 +57,7 @@ class _Tensors:
         self.fill(layer.narrow, f"{name}.mlp.fc2", scale)
 
 
-def _siglip_blocks(model: keras.Model, config: VisionConfig, tensors: _Tensors) -> None:
+def fill_blocks(model: keras.Model, config: VisionConfig, tensors: Tensors) -> None:
     for depth in range(config.num_hidden_layers):
         block, name = model.get_layer(f"block{depth}"), f"encoder.layers.{depth}"
         tensors.fill(block.norm, f"{name}.layer_norm1")
@@ -63,11 +66,11 @@ def _siglip_blocks(model: keras.Model, config: VisionConfig, tensors: _Tensors) 
         tensors.fill_feed_forward(block.feed_forward, name, "layer_norm2")
 
 
-def _siglip(model: keras.Model, config: VisionConfig, tensors: _Tensors) -> None:
+def _siglip(model: keras.Model, config: VisionConfig, tensors: Tensors) -> None:
     patches = model.get_layer("patches")
     tensors.fill(patches.projection, "embeddings.patch_embedding")
     patches.positions.assign(tensors["embeddings.position_embedding.weight"])
-    _siglip_blocks(model, config, tensors)
+    fill_blocks(model, config, tensors)
 
     head = model.get_layer("head")
     tensors.fill(head.norm, "post_layernorm")
@@ -83,7 +86,7 @@ def _siglip(model: keras.Model, config: VisionConfig, tensors: _Tensors) -> None
     tensors.fill_feed_forward(head.feed_forward, "head", "layernorm")
 
 
-def _dinov2(model: keras.Model, config: VisionConfig, tensors: _Tensors) -> None:
+def _dinov2(model: keras.Model, config: VisionConfig, tensors: Tensors) -> None:
     """Layer scales are folded into the layers before them, and the class token into a position."""
     patches = model.get_layer("patches")
     tensors.fill(patches.projection, "embeddings.patch_embeddings.projection")

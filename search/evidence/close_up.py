@@ -1,14 +1,13 @@
 """A second look at the middle of a photo, where small print has more pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
+from search.imaging.crops import Box
 from search.pipeline.query import Query
 from search.pipeline.rivals import Evidence, Finding, Rivals
 
-MIDDLE = (0.175, 0.175, 0.825, 0.825)
+MIDDLE = Box(0.175, 0.175, 0.825, 0.825)
 
 
 @dataclass(frozen=True)
@@ -21,11 +20,11 @@ class CloseUp(Evidence):
     lead: float
 
     def weigh(self, query: Query, rivals: Rivals) -> Finding | None:
-        if len(rivals) < 2 or rivals.lead >= self.lead:
+        # A box that the search has picked gets its close-ups from `Framings`.
+        if len(rivals) < 2 or rivals.lead >= self.lead or query.is_boxed:
             return None
-        to_views = np.hstack([rivals.to_views(rival) for rival in range(len(rivals))])
-        clearest = int(to_views.min(axis=1).argmin())
-        close_up = replace(query.only([clearest]), part=MIDDLE)
+        clearest = query.only([rivals.clearest_photo])
+        close_up = clearest.within(0, clearest.part(0).part(MIDDLE))
         closer = rivals.scored_by(close_up).weighed(close_up, self.earlier)
         # It counts as one more photo in the mean of all.
         return Finding((closer.scores - rivals.scores) / (len(query) + 1))

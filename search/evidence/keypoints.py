@@ -4,14 +4,14 @@ It hardly ever changes the order, so it adds nothing to the scores. It tells the
 best rival is that very thing, and it gives the page something to draw.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from search.evidence.colours import COLOURS, agreement
 from search.features import PictureStore
-from search.local.features import LocalExtractor, LocalFeatures
+from search.local.features import LocalExtractor
 from search.local.verification import Verifier, as_matches, for_matching
 from search.pipeline.answer import TELLING_INLIERS, Matches
 from search.pipeline.query import Query
@@ -22,27 +22,31 @@ VERIFIER = Verifier(ratio=0.9, tolerance=5, min_inliers=TELLING_INLIERS)
 MOST_VERIFIED = 3
 
 
-@dataclass(frozen=True)
 class Keypoints(Evidence):
-    # Whether the cheaper evidence has left room for doubt.
-    is_needed: Callable[[Query, Rivals], bool]
-
     def weigh(self, query: Query, rivals: Rivals) -> Finding | None:
-        if not self.is_needed(query, rivals):
-            return None
         order = np.argsort(-rivals.scores, kind="stable")[:MOST_VERIFIED].tolist()
         photo = int(rivals.to_views(order[0]).min(axis=1).argmin())
-        [features] = query.only([photo]).features(SIFT)
         found: list[Matches | None] = [None] * len(rivals)
         for rival in order:
             picture = rivals.nearest_pictures(rival, photo)[0]
-            verify = partial(_verified, features, rivals.store, picture)
+            verify = partial(_verified, query.only([photo]), rivals.store, picture)
             if matches := query.once(photo, (VERIFIER, picture), verify):
                 found[rival] = replace(matches, photo=photo)
         return Finding(np.zeros(len(rivals)), matches=found)
 
 
-def _verified(photo: LocalFeatures, store: PictureStore, picture: str) -> Matches | None:
-    [view] = store.features(SIFT, [picture])
+def _verified(query: Query, store: PictureStore, picture: str) -> Matches | None:
+    """For a query of one photo. The points are in fractions of all of that photo."""
+    [photo], [view] = query.features(SIFT), store.features(SIFT, [picture])
     fit = VERIFIER(*(for_matching(side.frames, side.descriptors) for side in (photo, view)))
-    return as_matches(fit, 0, photo.size, view.frames, view.size) if fit else None
+    if fit is None:
+        return None
+    matches, part = as_matches(fit, 0, photo.size, view.frames, view.size), query.part(0)
+    [photo_colours], [view_colours] = query.features(COLOURS), store.features(COLOURS, [picture])
+    return replace(
+        matches,
+        photo_points=part.in_whole(matches.photo_points),
+        outline=part.in_whole(matches.outline),
+        photo_aspect=matches.photo_aspect * (part.bottom - part.top) / (part.right - part.left),
+        colour_agreement=agreement(photo_colours, view_colours, matches),
+    )

@@ -82,7 +82,7 @@ class Patches(Evidence):
 
         def matches_in(picture: str) -> Array:
             compare = partial(best_matches, patches, self._patches_of(rivals.store, picture))
-            return query.once(photo, (self._space, picture), compare)
+            return query.once(photo, (self._space, rivals.store, picture), compare)
 
         per_rival = []
         for rival, is_usable in enumerate(usable):

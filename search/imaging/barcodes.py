@@ -1,48 +1,63 @@
-"""Barcodes and QR codes in photos, and the form in which codes are compared."""
+"""Reads the barcodes and QR codes in photos."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from PIL import ImageOps
 
 from search.images import Photo, decode
 from search.parallel import on_all_cores
 from search.records import Record
 
 SIDE = 960
-# A GTIN inside a GS1 DataMatrix or Digital Link.
-WRAPPED_GTIN = re.compile(r"(?:^\(01\)|/01/)(\d{8,14})")
+
+
+class Code(NamedTuple):
+    text: str
+    # Its middle, in fractions of the picture's width and height.
+    x: float
+    y: float
 
 
 @dataclass(frozen=True)
 class Scan(Record):
-    # A JSON list, since a code's text may hold any character.
+    # As JSON, since a code's text may hold any character.
     listed: str
 
     @property
-    def codes(self) -> list[str]:
-        return json.loads(self.listed)
+    def codes(self) -> list[Code]:
+        return [Code(*code) for code in json.loads(self.listed)]
 
 
+@dataclass(frozen=True)
 class CodeReader:
-    key = "codes1"
     record = Scan
 
+    # Whether it reads light codes on a dark ground, and not dark ones on a light ground.
+    is_inverted: bool = False
+
+    @property
+    def key(self) -> str:
+        return "codes2-inverted" if self.is_inverted else "codes2"
+
     def extract(self, photos: Sequence[Photo]) -> list[Scan]:
-        return [Scan(json.dumps(codes)) for codes in on_all_cores(_read, photos)]
+        return [Scan(json.dumps(codes)) for codes in on_all_cores(self._read, photos)]
 
+    def _read(self, photo: Photo) -> list[Code]:
+        import zxingcpp
 
-def comparable(code: str) -> str:
-    """UPC-A, EAN-13 and GTIN-14 write one number with more or fewer leading zeros."""
-    code = code.strip().casefold()
-    if wrapped := WRAPPED_GTIN.search(code):
-        code = wrapped[1]
-    digits = re.sub("[ -]", "", code)
-    return digits.zfill(14) if re.fullmatch(r"\d{8}|\d{11,14}", digits) else code
-
-
-def _read(photo: Photo) -> list[str]:
-    import zxingcpp
-
-    found = zxingcpp.read_barcodes(decode(photo, SIDE).convert("L"), try_invert=False)
-    return [code.text.replace("\0", "") for code in found]
+        grey = decode(photo, SIDE).convert("L")
+        # ZXing's own inversion leaves out the codes that are made of bars.
+        found = zxingcpp.read_barcodes(
+            ImageOps.invert(grey) if self.is_inverted else grey, try_invert=False
+        )
+        return [
+            Code(
+                code.text.replace("\0", ""),
+                (code.position.top_left.x + code.position.bottom_right.x) / 2 / grey.width,
+                (code.position.top_left.y + code.position.bottom_right.y) / 2 / grey.height,
+            )
+            for code in found
+        ]

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from search.arrays import Array
-from search.images import BACKDROP_TOLERANCE, Photo, plain_backdrop, shrink
+from search.images import Photo, foreground, shrink
 
 SIDE = 256
 BOX_SHARE, CARELESS_SHARE = 0.85, 0.3
@@ -20,9 +20,8 @@ def cut_out(photo: Photo) -> Array:
     """RGBA. A plain backdrop becomes transparent and is trimmed; other pictures stay whole."""
     pixels = np.asarray(shrink(photo, SIDE + 64))
     whole = np.dstack([pixels, np.full(pixels.shape[:2], 255, np.uint8)])
-    if (backdrop := plain_backdrop(pixels)) is None:
+    if (differs := foreground(pixels)) is None:
         return whole
-    differs = (np.abs(pixels - backdrop).max(axis=2) >= BACKDROP_TOLERANCE).astype(np.uint8)
     points = cv2.findNonZero(cv2.morphologyEx(differs, cv2.MORPH_OPEN, None))
     if points is None:
         return whole

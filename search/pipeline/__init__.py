@@ -1,1 +1,1 @@
-"""The one way that a query is answered. `index.Index.rank` has the steps in their order."""
+"""The one way that a query is answered. `answering.answer` has the steps in their order."""

@@ -1,17 +1,18 @@
 """What a search gives back."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from search.arrays import Array
 from search.fusion import Fusion
+from search.imaging.crops import Box
 
 # Unrelated pictures can agree on fewer points than this by chance.
 TELLING_INLIERS = 10
 
 Verdict = Literal["match", "uncertain", "none"]
 # Why an answer is no match. `docs/search.md` says what each one means.
-Doubt = Literal["look_alikes", "twins", "codes", "unclear", "filter"]
+Doubt = Literal["look_alikes", "twins", "codes", "unclear", "filter", "several"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,8 @@ class Matches:
     view_aspect: float
     # Over how much of the view's detail the points are spread, from 0 to 1.
     coverage: float
+    # The correlation of the two pictures' colours in that area, if they have been compared.
+    colour_agreement: float = 1
 
     @property
     def inliers(self) -> int:
@@ -55,8 +58,21 @@ class Hit:
     notes: tuple[str, ...] = ()
     # The barcode or QR code in a photo that names it.
     code: str | None = None
+    # The print in a photo that names it.
+    printed: str | None = None
     # The picture that it shares with the hits beside it.
     twin_group: str | None = None
+
+
+class Region(NamedTuple):
+    """An object that a closer look has found in one of the photos."""
+
+    photo: int
+    box: Box
+    # The answer is about this one.
+    is_searched: bool
+    # What it probably is, if the photo shows several products.
+    hit: Hit | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +87,15 @@ class Answer:
     doubt: Doubt | None = None
     # A good match that the query's `among` left out.
     hidden: Hit | None = None
+    regions: tuple[Region, ...] = ()
+    # The lines of print that were read, the largest first.
+    read: tuple[str, ...] = ()
+    # The query was a quick one, and a full one would look closer.
+    is_provisional: bool = False
+
+    @property
+    def is_boxed(self) -> bool:
+        return any(region.is_searched for region in self.regions)
 
     @property
     def confidence(self) -> float | None:

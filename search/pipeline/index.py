@@ -4,22 +4,21 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from search.arrays import Array
-from search.corpus import Codes
 from search.errors import InputError
 from search.features import PictureStore
 from search.fusion import Fusion
+from search.identifiers.register import Register
 from search.images import Photo
-from search.pipeline import codes
-from search.pipeline.answer import Answer, Doubt, Hit, Verdict
-from search.pipeline.hits import twin_groups
+from search.pipeline import answering
+from search.pipeline.answer import Answer
 from search.pipeline.layout import Layout
-from search.pipeline.method import AnyMethod, Judgement, Segment, Stages
+from search.pipeline.look import Look
+from search.pipeline.method import AnyMethod, Segment, Stages
 from search.pipeline.query import Query
 from search.pipeline.rivals import Rivals
 from search.pipeline.vectors import VectorScorer
@@ -38,7 +37,8 @@ class Index:
     layout: Layout
     # It has the catalogue's pictures, for the evidence that looks at a rival's.
     store: PictureStore
-    codes: Codes = field(default_factory=dict)
+    # The products' keys, names and codes.
+    register: Register = field(default_factory=lambda: Register({}))
     # Without these, every product is scored.
     vector_stores: Mapping[str, VectorStore] = field(default_factory=dict)
 
@@ -56,11 +56,11 @@ class Index:
 
     def rank(self, query: Query, fusion: Fusion | None = None, k: int = 10) -> Answer:
         """The best k products, with a verdict if the method gives one."""
-        answer = self._answer(query, fusion or self.stages.fusion, k)
+        answer = answering.answer(self, query, fusion or self.stages.fusion, k)
         if query.among is None or answer.verdict is None:
             return answer
         # Among a few products, the nearest can look like a match although another one is shown.
-        unfiltered = self._answer(replace(query, among=None), answer.fusion, k=1)
+        unfiltered = answering.answer(self, replace(query, among=None), answer.fusion, k=1)
         belief = sum(hit.probability or 0 for hit in unfiltered.hits)
         if (
             belief < GOOD_MATCH
@@ -74,10 +74,16 @@ class Index:
             answer, hits=found, verdict="none", doubt="filter", hidden=unfiltered.hits[0]
         )
 
-    def rivals(self, query: Query, slots: Array, fusion: Fusion) -> Rivals:
-        """Score these slots, and weigh the evidence on the best of them."""
-        scores = self.stages.scorer.score(query, slots, fusion)
-        rivals = Rivals.nearest(self.stages.scorer, fusion, self.store, scores)
+    def look(self, query: Query, fusion: Fusion, k: int) -> Look:
+        rivals, judge = self.rivals(query, fusion, k), self.stages.judge
+        judgement = judge.judge(query, rivals) if judge else None
+        return Look(query, self.allowed(query), rivals, judgement)
+
+    def rivals(self, query: Query, fusion: Fusion, k: int) -> Rivals:
+        """Score a shortlist for the best k, and weigh the evidence on its best products."""
+        scorer, slots = self.stages.scorer, self.shortlist(query, self.allowed(query), fusion, k)
+        scores = scorer.score(query, slots, fusion)
+        rivals = Rivals.nearest(scorer, fusion, self.store, self.register, scores)
         return rivals.weighed(query, self.stages.evidence)
 
     def allowed(self, query: Query) -> Array:
@@ -115,40 +121,3 @@ class Index:
         """The ids and vectors that each vector store must hold, if the method uses any."""
         scorer = self.stages.scorer
         return scorer.store_rows(products) if isinstance(scorer, VectorScorer) else {}
-
-    def _answer(self, query: Query, fusion: Fusion, k: int) -> Answer:
-        judge, allowed = self.stages.judge, self.allowed(query)
-        named = codes.named_products(query, self.codes)
-        groups, order, is_contradicted = list[list[Hit]](), allowed[:0], False
-        judgement = Judgement("none", "filter", {})
-        if len(allowed):
-            slots = self.shortlist(query, allowed, fusion, k)
-            if named:
-                slots = np.union1d(slots, self.layout.slots(np.array(list(named))))
-            rivals = self.rivals(query, slots, fusion)
-            if judge:
-                judgement = judge.judge(query, rivals)
-                is_contradicted = codes.is_contradicted(named, rivals.first_stage, self.layout)
-            probabilities = judgement.probabilities if judge else None
-            groups = list(islice(twin_groups(rivals, allowed, probabilities, k), k + len(named)))
-            order = self.layout.products[slots[np.argsort(rivals.final_distances(), kind="stable")]]
-        if named:
-            groups = codes.with_codes_first(groups, named, is_contradicted, judge is not None)
-
-        hits = [hit for group in groups[:k] for hit in group]
-        shown = np.array([hit.product for hit in hits], np.int64)
-        order = np.append(shown, order[~np.isin(order, shown)])
-        if judge is None:
-            return Answer(hits, order, fusion)
-        return Answer(hits, order, fusion, *_verdict(judgement, hits, named))
-
-
-def _verdict(
-    judgement: Judgement, hits: list[Hit], named: dict[int, str]
-) -> tuple[Verdict, Doubt | None]:
-    """The judgement of the pictures, as codes and twins amend it."""
-    if named:
-        return ("match", None) if len(named) == 1 and hits[0].code else ("uncertain", "codes")
-    if judgement.verdict != "none" and hits[0].twin_group:
-        return "uncertain", "twins"
-    return judgement.verdict, judgement.doubt

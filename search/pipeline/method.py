@@ -1,14 +1,17 @@
 """The shape that every search method has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from search.corpus import Corpus
+from search.corpus import Corpus, Progress
+from search.encoders.detector import Objects
+from search.encoders.print_reader import Print
 from search.errors import InputError
 from search.features import Extractor
 from search.fusion import Fusion
+from search.identifiers.register import Identity, Register
 from search.pipeline.answer import Doubt, Verdict
 from search.pipeline.layout import Layout, Members
 from search.pipeline.query import Query
@@ -57,6 +60,9 @@ class Stages:
     # In the order of their cost.
     evidence: Sequence[Evidence] = ()
     judge: Judge | None = None
+    # These two serve a closer look. The detector may arrive after the index has been opened.
+    detector: Callable[[], Extractor[Objects] | None] = lambda: None
+    print_reader: Extractor[Print] | None = None
 
 
 class Method(Settings, ABC, Generic[Fitted, Content]):
@@ -91,6 +97,9 @@ class Method(Settings, ABC, Generic[Fitted, Content]):
     def preload(self, corpus: Corpus) -> None:
         """Cache whatever else is slow, so that it is not computed while the index is locked."""
 
+    def equip(self, progress: Progress) -> None:
+        """Fetch what only searches need, and can do without until it is there."""
+
     def needs_refit(self, contents: Sequence[Content], added: Corpus) -> bool:
         """Whether these few views are too unlike those of the fit to be appended."""
         return False
@@ -105,7 +114,9 @@ class Method(Settings, ABC, Generic[Fitted, Content]):
             raise InputError("There are no pictures to index")
         fitted = self.fit(corpus)
         segment = self.segment(fitted, corpus)
-        return Index(self, fitted, [segment], Layout([segment.members]), corpus.store, corpus.codes)
+        register = Register({view.product: Identity(name=view.name.title) for view in corpus.views})
+        self.equip(corpus.progress)
+        return Index(self, fitted, [segment], Layout([segment.members]), corpus.store, register)
 
     def index_settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=set(self.query_time))

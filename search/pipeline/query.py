@@ -1,12 +1,13 @@
 """What is searched with. Its features are computed when a stage first asks for them."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from search.arrays import Array
-from search.features import Extractor, Features, MemoryStore, PictureStore
-from search.images import WHOLE, Edges, Photo
+from search.features import Extractor, Features, MemoryStore, PictureStore, of_part
+from search.images import HeldPhoto, Photo
+from search.imaging.crops import Box
 
 Value = TypeVar("Value")
 
@@ -20,29 +21,47 @@ class Query:
     among: Array | None = None
     # Products that are treated as if the catalogue lacked them, which is how a trial is made.
     absent: Array | None = None
-    # The part of each photo that is looked at.
-    part: Edges = WHOLE
+    # By digest, the part that is looked at in those photos which are not looked at whole.
+    parts: Mapping[str, Box] = field(default_factory=dict)
+    # It is known where the thing is, so no object is looked for and nothing outside counts.
+    is_framed: bool = False
+    # The first answer is wanted at once, without a look for objects or print.
+    is_quick: bool = False
     # Queries that are derived from this one share it.
     _known: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, photos: Sequence[Photo], among: Array | None = None) -> "Query":
-        return cls(tuple(photo.digest for photo in photos), MemoryStore(photos), among)
+        held = [HeldPhoto.of(photo) for photo in photos]
+        return cls(tuple(photo.digest for photo in held), MemoryStore(held), among)
 
     def __len__(self) -> int:
         return len(self.pictures)
 
+    def part(self, photo: int) -> Box:
+        return self.parts.get(self.pictures[photo], Box())
+
+    @property
+    def is_boxed(self) -> bool:
+        """Whether the search itself has chosen the parts."""
+        return not self.is_framed and any(picture in self.parts for picture in self.pictures)
+
     def features(self, extractor: Extractor[Features]) -> list[Features]:
         """A record for each photo."""
-        extractor = extractor if self.part == WHOLE else _OfPart(extractor, self.part)
-        missing = [photo for photo in self.pictures if (extractor.key, photo) not in self._known]
-        for photo, features in zip(missing, self.store.features(extractor, missing), strict=True):
-            self._known[extractor.key, photo] = features
-        return [self._known[extractor.key, photo] for photo in self.pictures]
+        keys = [
+            (picture, self.part(photo), extractor.key)
+            for photo, picture in enumerate(self.pictures)
+        ]
+        missing = [key for key in dict.fromkeys(keys) if key not in self._known]
+        for part in {part for _, part, _ in missing}:
+            batch = [key for key in missing if key[1] == part]
+            features = self.store.features(of_part(extractor, part), [key[0] for key in batch])
+            self._known.update(zip(batch, features, strict=True))
+        return [self._known[key] for key in keys]
 
     def once(self, photo: int, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Something about one photo, computed once however often an evaluation ranks the query."""
-        full_key = (self.pictures[photo], self.part, key)
+        full_key = (self.pictures[photo], self.part(photo), key)
         if full_key not in self._known:
             self._known[full_key] = compute()
         return self._known[full_key]
@@ -50,21 +69,9 @@ class Query:
     def only(self, photos: Sequence[int]) -> "Query":
         return replace(self, pictures=tuple(self.pictures[photo] for photo in photos))
 
+    def within(self, photo: int, box: Box) -> "Query":
+        """The same query, looking at this part of one of its photos."""
+        return replace(self, parts={**self.parts, self.pictures[photo]: box})
 
-@dataclass(frozen=True)
-class _OfPart(Generic[Features]):
-    """An extractor's features for a part of each photo, which have a cache key of their own."""
-
-    whole: Extractor[Features]
-    part: Edges
-
-    @property
-    def key(self) -> str:
-        return "-".join([self.whole.key, *(f"{edge:.4f}" for edge in self.part)])
-
-    @property
-    def record(self) -> type[Features]:
-        return self.whole.record
-
-    def extract(self, photos: Sequence[Photo]) -> Sequence[Features]:
-        return self.whole.extract([replace(photo, part=self.part) for photo in photos])
+    def whole(self) -> "Query":
+        return replace(self, parts={})

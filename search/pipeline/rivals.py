@@ -10,6 +10,7 @@ import numpy as np
 from search.arrays import Array
 from search.features import PictureStore
 from search.fusion import Fusion, as_cosines
+from search.identifiers.register import Identity, Register
 from search.pipeline.answer import Matches
 from search.pipeline.layout import Layout
 from search.pipeline.query import Query
@@ -30,6 +31,8 @@ class Finding:
     notes: Sequence[str] = ()
     # Keypoints for the page to draw, or none.
     matches: Sequence[Matches | None] = ()
+    # How much the print in the photos and on its pictures disagrees, for the verdict.
+    conflicts: Sequence[float] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,7 @@ class Rivals:
     fusion: Fusion
     # It has the catalogue's pictures and their features.
     store: PictureStore
+    register: Register
     first_stage: Scores
     # Each rival's place in `first_stage`.
     places: Array
@@ -47,11 +51,12 @@ class Rivals:
 
     @classmethod
     def nearest(
-        cls, scorer: Scorer, fusion: Fusion, store: PictureStore, scores: Scores
+        cls, scorer: Scorer, fusion: Fusion, store: PictureStore, register: Register, scores: Scores
     ) -> "Rivals":
         distinct = list(islice(distinct_places(scores, scorer.layout), MOST_RIVALS))
         cosines = as_cosines(scores.distances[distinct])
-        return cls(scorer, fusion, store, scores, np.array(distinct)[cosines[0] - cosines < REACH])
+        places = np.array(distinct)[cosines[0] - cosines < REACH]
+        return cls(scorer, fusion, store, register, scores, places)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -79,6 +84,20 @@ class Rivals:
     def matches(self, rival: int) -> Matches | None:
         found = (finding.matches[rival] for finding in self.findings if finding.matches)
         return next(filter(None, found), None)
+
+    def title(self, rival: int) -> str:
+        product = int(self.layout.products[self.slots[rival]])
+        identity = self.register.identities.get(product, Identity())
+        return identity.name or identity.key
+
+    def conflict(self, rival: int) -> float:
+        return sum(finding.conflicts[rival] for finding in self.findings if finding.conflicts)
+
+    @property
+    def clearest_photo(self) -> int:
+        """The one that comes nearest to any of the rivals' views."""
+        to_views = np.hstack([self.to_views(rival) for rival in range(len(self))])
+        return int(to_views.min(axis=1).argmin())
 
     def to_views(self, rival: int) -> Array:
         """The distances from each photo (rows) to each of the rival's views (columns)."""

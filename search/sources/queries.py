@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 
 from search.errors import InputError
+from search.imaging.crops import Box
 from search.sources.files import File, Files
 from search.sources.tables import TABLE_SUFFIXES, read_table
 
 QUERY_COLUMNS = {"query": ("query",), "image": ("image",)}
+BOX_COLUMNS = ("left", "top", "right", "bottom")
 
 
 @dataclass
@@ -17,6 +19,13 @@ class ListedQuery:
     category: str
     # Each photo, with the row that lists it.
     photos: list[tuple[str, File]] = field(default_factory=list)
+
+
+@dataclass
+class BoxedPhoto:
+    file: File
+    # Each object's product and box. One that the catalogue should not know has no product.
+    objects: list[tuple[str, Box]] = field(default_factory=list)
 
 
 def find_queries(files: Files) -> list[ListedQuery]:
@@ -37,6 +46,8 @@ def read_queries(manifest: File, with_answers: bool = False) -> list[ListedQuery
         if row.fault or not (row["query"] and row["image"]):
             cause = row.fault or f"no {'image' if row['query'] else 'query'}"
             raise InputError(f"{row.place}: {cause}")
+        if with_answers and row.first(*BOX_COLUMNS):
+            raise InputError(f"{row.place}: a query set with boxes is for `mvweb evaluate --all`")
         first = ListedQuery(row["query"], row.place, row["product"], row["category"])
         query = queries.setdefault(row["query"], first)
         if with_answers and row["product"] not in {"", query.product}:
@@ -48,3 +59,22 @@ def read_queries(manifest: File, with_answers: bool = False) -> list[ListedQuery
     if not queries:
         raise InputError(f"{manifest.name}: no rows below the header")
     return list(queries.values())
+
+
+def read_boxed_photos(manifest: File) -> list[BoxedPhoto]:
+    """It has a row for each object. A photo with nothing in it has one row without a box."""
+    columns = {name: (name,) for name in ("image", "product", *BOX_COLUMNS)}
+    photos: dict[str, BoxedPhoto] = {}
+    for row in read_table(manifest, columns):
+        if row.fault or not row["image"]:
+            raise InputError(f"{row.place}: {row.fault or 'no image'}")
+        photo = photos.setdefault(row["image"], BoxedPhoto(manifest.beside(row["image"])))
+        if row.first("product", *BOX_COLUMNS):
+            edges = ",".join(row[edge].replace(",", ".") for edge in BOX_COLUMNS)
+            try:
+                photo.objects.append((row["product"], Box.parse(edges)))
+            except InputError as error:
+                raise InputError(f"{row.place}: {error}") from error
+    if not photos:
+        raise InputError(f"{manifest.name}: no rows below the header")
+    return list(photos.values())

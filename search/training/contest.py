@@ -23,7 +23,7 @@ def search_scores(method: AnyMethod, corpus: Corpus, split: Split) -> dict[str, 
     index, ranks = method.build(replace(corpus, views=split.training)), []
     corpus.progress.stage("Searching for held-out pictures", len(held))
     for view in held:
-        answer = index.rank(Query((view.picture,), corpus.store))
+        answer = index.rank(Query((view.picture,), corpus.store, is_quick=True))
         ranks.append(first_right_rank(answer.order[None] == view.product)[0])
         corpus.progress.advance()
     return rank_scores(np.array(ranks))

@@ -48,7 +48,7 @@ def released(tmp_path):
 
 @pytest.mark.parametrize("way", ["home", "backup", pytest.param("scaled", marks=pytest.mark.real)])
 def test_format_1_opens_whole(released, way, request):
-    settings = {"MVWEB_ENCODER": str(released / "encoder")}
+    settings = {"MVWEB_ENCODER": str(released / "encoder"), "MVWEB_DETECTOR": "none"}
     if way == "home":
         mvweb = Installation(released / "home", settings)
     else:
@@ -99,7 +99,8 @@ def test_format_1_opens_whole(released, way, request):
 
 
 def test_the_server_rebuilds_an_old_index_without_being_asked(released):
-    mvweb = Installation(released / "home", {"MVWEB_ENCODER": str(released / "encoder")})
+    settings = {"MVWEB_ENCODER": str(released / "encoder"), "MVWEB_DETECTOR": "none"}
+    mvweb = Installation(released / "home", settings)
     with mvweb.serve():
         wait_until(lambda: sql(mvweb, "SELECT DISTINCT format FROM mvweb_activeindex") == [(2,)])
     [(log,)] = sql(mvweb, "SELECT log FROM mvweb_job ORDER BY id DESC LIMIT 1")

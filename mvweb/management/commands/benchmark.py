@@ -51,7 +51,11 @@ class Command(MvwebCommand):
                 workload = Workload(source.name, source.resolve(), queries.resolve())
             else:
                 workload = Workload.generate(Path(scratch))
-            mvweb = Installation(Path(scratch, "home"), {"MVWEB_ENCODER": settings.MVWEB.encoder})
+            networks = {
+                "MVWEB_ENCODER": settings.MVWEB.encoder,
+                "MVWEB_DETECTOR": settings.MVWEB.detector,
+            }
+            mvweb = Installation(Path(scratch, "home"), networks)
             benchmark, measured = (
                 Benchmark(mvweb, workload, large_catalog.grow, options["baseline"]),
                 [],

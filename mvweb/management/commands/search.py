@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from mvweb.management.answer_text import answer_text
 from mvweb.management.base import MvwebCommand, add_catalog, add_pairs, add_settings
 from mvweb.management.terminal import progress_bar, run_job
 from mvweb.services import jobs
@@ -12,6 +13,7 @@ from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import indexing, open_indexes, presets
 from mvweb.services.query import searching
 from mvweb.services.query.answer_json import as_json
+from mvweb.services.query.searching import Found, FoundAll
 from search.errors import InputError
 from search.fusion import Fusion
 from search.images import Photo
@@ -32,6 +34,7 @@ class Command(MvwebCommand):
         )
         parser.add_argument("--fusion", metavar="F", help=", ".join(Fusion))
         parser.add_argument("--top", type=int, default=10, metavar="K")
+        parser.add_argument("--all", action="store_true", help="find each product in the photos")
         parser.add_argument("--json", action="store_true", help="print one object per query")
         add_pairs(parser, "--where", "only products with this category, attribute or words")
         add_settings(parser)
@@ -61,16 +64,19 @@ class Command(MvwebCommand):
         if waiting := open_indexes.unsearchable_pictures(catalog, method):
             self.note(f"Pictures that cannot be found until the index is updated: {waiting}")
 
-        def answer(files: list[File]) -> searching.Found:
+        def answer(files: list[File]) -> Found | FoundAll:
+            if options["all"]:  # A query set with boxes lists a photo once for each of its objects.
+                files = list({file.name: file for file in files}.values())
             photos: list[Photo] = [file.read() for file in files]
-            return searching.search(catalog, photos, method, fusion, top, settings, where)
+            search = searching.search_all if options["all"] else searching.search
+            return search(catalog, photos, method, fusion, top, settings, where)
 
         self._answer_all(queries, answer, options["json"])
 
     def _answer_all(
         self,
         queries: dict[str, list[File]],
-        answer: Callable[[list[File]], searching.Found],
+        answer: Callable[[list[File]], Found | FoundAll],
         as_lines: bool,
     ) -> None:
         """One bad photo costs its own query, and not the others."""
@@ -84,7 +90,9 @@ class Command(MvwebCommand):
                     failures.append(f"Query {name}: {error}" if len(queries) > 1 else str(error))
                 else:
                     text = (
-                        as_json(name, found).model_dump_json() if as_lines else _table(name, found)
+                        as_json(name, found).model_dump_json()
+                        if as_lines
+                        else answer_text(name, found)
                     )
                     self.stdout.write(text)
                 bar.advance()
@@ -99,18 +107,3 @@ def _queries(photos: list[str], manifest: Path | None) -> dict[str, list[File]]:
         return {"q1": [File(Folder(Path()), photo) for photo in photos]}
     listed = read_queries(local_file(manifest))
     return {query.name: [file for _, file in query.photos] for query in listed}
-
-
-def _table(name: str, found: searching.Found) -> str:
-    verdict = found.answer.verdict
-    lines = [f"{name}: {verdict}" if verdict else name]
-    if found.answer.doubt == "filter":
-        hidden = f"hides {found.hidden.product.key}" if found.hidden else "leaves no product"
-        lines[0] += f" (the filter {hidden})"
-    for place, result in enumerate(found.results, 1):
-        hit, product = result.hit, result.product
-        category = f"  ({product.category})" if product.category else ""
-        why = f"  code {hit.code}" if hit.code else "  twin" * bool(hit.twin_group)
-        likely = "" if hit.probability is None else f"  {hit.probability:.0%} likely"
-        lines.append(f"{place:4}  {hit.distance:.3f}  {product.key}{category}{why}{likely}")
-    return "\n".join(lines)

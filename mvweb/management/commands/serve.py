@@ -20,8 +20,9 @@ from mvweb.management.supervisor import Supervisor
 from mvweb.models import ActiveIndex
 from mvweb.services import jobs
 from mvweb.services.access import accounts
-from mvweb.services.indexes import index_files, indexing
+from mvweb.services.indexes import index_files, indexing, presets
 from mvweb.services.query import searching
+from search.corpus import Progress
 from search.errors import InputError
 from search.images import Photo, to_jpeg
 from search.imaging import generated
@@ -107,8 +108,12 @@ def _names_of(host: str) -> list[str]:
 
 
 def _warm_up() -> None:
-    """Load the encoder now, so that the first search is as fast as the rest."""
+    """Load the networks now, so that the first search is as fast as the rest."""
     if row := ActiveIndex.objects.filter(method=DEFAULT_METHOD, view_count__gt=0).first():
         with contextlib.suppress(InputError):
-            searching.search(row.catalog, [Photo("warm-up", to_jpeg(generated.package(0)))])
+            photos = [Photo("warm-up", to_jpeg(generated.package(0)))]
+            searching.search(row.catalog, photos, is_quick=True)
+            # This machine may have no worker, and so a cache that no job has filled.
+            indexing.equip(presets.restored(row.method, row.settings), Progress())
+            searching.search(row.catalog, photos)
     connection.close()

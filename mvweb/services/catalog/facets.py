@@ -10,9 +10,9 @@ from uuid import UUID
 from django.db.models import Min, QuerySet
 
 from mvweb.models import Catalog, Facet, Product
-from search.corpus import Codes
 from search.errors import InputError
-from search.imaging.barcodes import comparable
+from search.identifiers.code_forms import comparable
+from search.identifiers.register import Identity, Register
 
 CODE, WORDS = "", ("words", "name")
 CODE_NAMES = re.compile(r"\b(sku|gtin|ean|upc|isbn|barcode|bar code|mpn|qr|part (number|no))\d*\b")
@@ -67,11 +67,12 @@ def matching(catalog: Catalog, where: Where) -> QuerySet[Product]:
     return products
 
 
-def codes_of(catalog: Catalog) -> Codes:
-    holders = defaultdict(list)
-    for code, product in sorted(catalog.facets.filter(name=CODE).values_list("value", "product")):
-        holders[code].append(product)
-    return dict(holders)
+def register_of(catalog: Catalog) -> Register:
+    codes = defaultdict(list)
+    for code, product in catalog.facets.filter(name=CODE).values_list("value", "product"):
+        codes[product].append(code)
+    rows = catalog.products.order_by("pk").values_list("pk", "key", "name")
+    return Register({pk: Identity(key, name, codes.get(pk, ())) for pk, key, name in rows})
 
 
 def offered(catalog: Catalog) -> dict[str, list[str]]:

@@ -24,6 +24,7 @@ from search.corpus import Corpus, Progress
 from search.encoders.encoder import Encoder
 from search.errors import InputError
 from search.fusion import Fusion
+from search.identifiers.register import Register
 from search.methods import TRAINED, get_method
 from search.pipeline.index import Index
 from search.pipeline.method import AnyMethod
@@ -162,8 +163,6 @@ def _index(catalog: Catalog, name: str, method: AnyMethod, corpus: Corpus) -> In
     # Milvus's flat index answers exactly as this store does, and is left free for searches.
     index.vector_stores = {kind: ExactStore.of(*rows) for kind, rows in index.store_rows().items()}
     indexed = set(index.layout.products.tolist())
-    index.codes = {
-        code: [product for product in holders if product in indexed]
-        for code, holders in facets.codes_of(catalog).items()
-    }
+    identities = facets.register_of(catalog).identities
+    index.register = Register({pk: identities[pk] for pk in identities if pk in indexed})
     return index

@@ -40,7 +40,7 @@ def active_index(catalog: Catalog, method: str) -> Index:
                     return active_index(catalog, method)  # A new version has replaced its files.
                 queue_repair(catalog)
                 raise NoIndexError(f"{error}. It is being rebuilt; try again shortly.") from error
-            index.codes = facets.codes_of(catalog)
+            index.register = facets.register_of(catalog)
             with _guard:
                 _loaded[row.pk] = _state(row), index
     if not len(index.layout):

@@ -36,8 +36,9 @@ def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any])
     if catalog and name == DEFAULT_METHOD:
         tuned = catalog.trained.filter(is_encoder=True).first()
         encoder = {"checkpoint": tuned.folder} if tuned else encoder
+    detector = {"detector": django_settings.MVWEB.detector} if name == DEFAULT_METHOD else {}
     get_method(name)
-    return restored(name, encoder | dict(overrides))
+    return restored(name, encoder | detector | dict(overrides))
 
 
 def stored(method: AnyMethod) -> dict[str, Any]:

@@ -1,13 +1,17 @@
 """A search's answer as JSON, the same from the API and from `mvweb search --json`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel, Field
 
-from mvweb.services.query.searching import Found
+from mvweb.services.query.result_rows import Result
+from mvweb.services.query.searching import Found, FoundAll
 from search.fusion import Fusion
+from search.images import Edges
 from search.imaging.crops import Box
-from search.pipeline.answer import Doubt, Matches, Verdict
+from search.pipeline.answer import Doubt, Verdict
+
+BOX = "Left, top, right and bottom, as fractions of the upright photo"
 
 
 class EvidenceJson(BaseModel):
@@ -28,8 +32,25 @@ class ResultJson(BaseModel):
     picture: str = Field(description="The id of the view that matched best")
     evidence: EvidenceJson | None = Field(description="Null unless verification confirmed it")
     code: str | None = Field(description="The barcode or QR code in a photo that put it first")
+    printed: str | None = Field(description="The print in a photo that put it first")
     twin_group: str | None = Field(description="The picture that it shares with adjacent results")
     differs: dict[str, str] = Field(description="Its attributes that differ among those twins")
+
+
+class RegionJson(BaseModel):
+    photo: int
+    box: Edges = Field(description=BOX)
+    searched: bool = Field(description="The results are for this object")
+    product: str | None = Field(description="Its likely key, if the photo shows several products")
+
+
+class ObjectJson(BaseModel):
+    photo: int
+    box: Edges = Field(description=BOX)
+    verdict: Verdict | None
+    confidence: float | None
+    doubt: Doubt | None
+    results: list[ResultJson]
 
 
 class AnswerJson(BaseModel):
@@ -41,42 +62,82 @@ class AnswerJson(BaseModel):
     hidden: str | None = Field(description="The key of a good match that the filter left out")
     method: str
     fusion: Fusion
+    regions: list[RegionJson] = Field(description="The objects that a closer look has found")
+    read: list[str] = Field(description="The lines of print, if they had to be read")
+    objects: list[ObjectJson] | None = Field(description="Null unless `all` was asked for")
 
 
-def as_json(query: str, found: Found, boxes: Sequence[Box] = ()) -> AnswerJson:
+def as_json(query: str, reply: Found | FoundAll, crops: Sequence[Box] = ()) -> AnswerJson:
+    """With `crops`, positions in the cropped photos are given in fractions of the whole ones."""
+    found, items = reply if isinstance(reply, FoundAll) else (reply, None)
+    crop_of = dict(enumerate(crops))
+
+    def crop(photo: int) -> Box:
+        return crop_of.get(photo, Box())
+
+    def results(found: Found, first_photo: int) -> list[ResultJson]:
+        return [_result(result, first_photo, crop) for result in found.results]
+
     answer = found.answer
     return AnswerJson(
         query=query,
         verdict=answer.verdict,
+        results=results(
+            found, next((item.photo for item in items or () if item.found is found), 0)
+        ),
         confidence=_rounded(answer.confidence),
         doubt=answer.doubt,
         hidden=found.hidden.product.key if found.hidden else None,
         method=found.method,
         fusion=answer.fusion,
-        results=[
-            ResultJson(
-                product=result.product.key,
-                category=result.product.category,
-                distance=round(result.hit.distance, 6),
-                probability=_rounded(result.hit.probability),
-                name=result.product.name,
-                attributes=result.product.attributes,
-                picture=result.views[0].picture,
-                evidence=_evidence(result.hit.matches, boxes) if result.hit.matches else None,
-                code=result.hit.code,
-                twin_group=result.hit.twin_group,
-                differs=result.differs,
+        regions=[
+            RegionJson(
+                photo=region.photo,
+                box=crop(region.photo).part(region.box),
+                searched=region.is_searched,
+                product=result.product.key if result else None,
             )
-            for result in found.results
+            for region, result in found.regions
         ],
+        read=list(answer.read),
+        objects=None
+        if items is None
+        else [
+            ObjectJson(
+                photo=item.photo,
+                box=crop(item.photo).part(item.box),
+                verdict=item.found.answer.verdict,
+                confidence=_rounded(item.found.answer.confidence),
+                doubt=item.found.answer.doubt,
+                results=results(item.found, item.photo),
+            )
+            for item in items
+        ],
+    )
+
+
+def _result(result: Result, first_photo: int, crop: Callable[[int], Box]) -> ResultJson:
+    """An object is searched with its own photo alone, whose number is then the `first_photo`."""
+    hit, product, evidence = result.hit, result.product, None
+    if hit.matches:
+        photo = first_photo + hit.matches.photo
+        outline = crop(photo).in_whole(hit.matches.outline).round(4).tolist()
+        evidence = EvidenceJson(photo=photo, inliers=hit.matches.inliers, outline=outline)
+    return ResultJson(
+        product=product.key,
+        category=product.category,
+        distance=round(hit.distance, 6),
+        probability=_rounded(hit.probability),
+        name=product.name,
+        attributes=product.attributes,
+        picture=result.views[0].picture,
+        evidence=evidence,
+        code=hit.code,
+        printed=hit.printed,
+        twin_group=hit.twin_group,
+        differs=result.differs,
     )
 
 
 def _rounded(probability: float | None) -> float | None:
     return None if probability is None else round(probability, 4)
-
-
-def _evidence(evidence: Matches, boxes: Sequence[Box]) -> EvidenceJson:
-    box = boxes[evidence.photo] if boxes else Box()
-    outline = box.in_whole(evidence.outline).round(4).tolist()
-    return EvidenceJson(photo=evidence.photo, inliers=evidence.inliers, outline=outline)

@@ -29,6 +29,11 @@ def grouped_results(hits: Sequence[Hit]) -> list[list[Result]]:
     return [with_differences(list(group)) for _, group in groups]
 
 
+def result_of(hit: Hit | None) -> Result | None:
+    groups = grouped_results([hit]) if hit else []
+    return groups[0][0] if groups else None
+
+
 def with_differences(results: list[Result]) -> list[Result]:
     """Each with its name and attributes, as far as those are not the same for all."""
     facts = [{"name": result.product.name, **result.product.attributes} for result in results]

@@ -2,25 +2,27 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
 
 from mvweb.models import Catalog
 from mvweb.services.catalog import catalogs, facets
 from mvweb.services.errors import BusyError
 from mvweb.services.indexes import open_indexes, presets
-from mvweb.services.query.result_rows import Result, grouped_results
+from mvweb.services.query.result_rows import Result, grouped_results, result_of
 from mvweb.services.storage.pictures import RECENT
 from search.errors import InputError
-from search.features import CachedStore, MemoryStore
+from search.features import CachedStore
 from search.fusion import Fusion
-from search.images import Photo, require_modest
+from search.images import HeldPhoto, Photo, require_modest
 from search.imaging.crops import Box
 from search.methods import DEFAULT_METHOD
-from search.parallel import CORES, on_all_cores
-from search.pipeline.answer import Answer
+from search.parallel import CORES
+from search.pipeline.answer import Answer, Region
+from search.pipeline.find_all import find_all
+from search.pipeline.index import Index
 from search.pipeline.query import Query
 from search.stores.base import StoreError
 
@@ -28,6 +30,8 @@ MAX_PHOTOS = 16
 MAX_QUERY_BYTES = 200_000_000
 MAX_TOP = 1000
 MAX_SEARCHES = 24
+
+Reply = TypeVar("Reply")
 
 logger = logging.getLogger(__name__)
 
@@ -45,10 +49,32 @@ class Found:
     top: int
     # The good match that the filter left out.
     hidden: Result | None
+    # Each of the answer's regions, with its product if it has one.
+    regions: list[tuple[Region, Result | None]]
+
+    @classmethod
+    def of(cls, method: str, answer: Answer, top: int) -> "Found":
+        regions = [(region, result_of(region.hit)) for region in answer.regions]
+        groups = grouped_results(answer.hits)
+        return cls(method, answer, groups, top, result_of(answer.hidden), regions)
 
     @property
     def results(self) -> list[Result]:
         return [result for group in self.groups for result in group][: self.top]
+
+
+class Item(NamedTuple):
+    """One of the objects that a search for all has found."""
+
+    photo: int
+    box: Box
+    found: Found
+
+
+class FoundAll(NamedTuple):
+    # The answer for the likeliest of the items, or for the whole photos if there are none.
+    first: Found
+    items: list[Item]
 
 
 def search(
@@ -59,27 +85,62 @@ def search(
     top: int = 10,
     settings: Mapping[str, Any] | None = None,
     where: facets.Where = (),
+    *,
+    is_framed: bool = False,
+    is_quick: bool = False,
 ) -> Found:
+    """For photos of one thing. `Query` explains the flags."""
+    chosen = check_options(fusion, top)
+    query = replace(_query(catalog, photos, where), is_framed=is_framed, is_quick=is_quick)
+    method, answer = _ask(catalog, method, settings, lambda index: index.rank(query, chosen, top))
+    return Found.of(method, answer, top)
+
+
+def search_all(
+    catalog: Catalog,
+    photos: Sequence[Photo],
+    method: str = DEFAULT_METHOD,
+    fusion: str | None = None,
+    top: int = 10,
+    settings: Mapping[str, Any] | None = None,
+    where: facets.Where = (),
+) -> FoundAll:
+    """For photos of any number of things."""
+    chosen, query = check_options(fusion, top), _query(catalog, photos, where)
+    name, objects = _ask(
+        catalog, method, settings, lambda index: find_all(index, query, chosen, top)
+    )
+    items = [Item(photo, box, Found.of(name, answer, top)) for photo, box, answer in objects]
+    if not items:
+        whole = search(catalog, photos, method, fusion, top, settings, where, is_framed=True)
+        return FoundAll(whole, [])
+    return FoundAll(max(items, key=lambda item: item.found.answer.score).found, items)
+
+
+def _query(catalog: Catalog, photos: Sequence[Photo], where: facets.Where) -> Query:
     _check_count(len(photos))
-    check_options(fusion, top)
+    among = catalogs.ids_of(facets.matching(catalog, where)) if where else None
+    query = Query.of(photos, among)
+    return replace(query, store=CachedStore(query.store, RECENT))
+
+
+def _ask(
+    catalog: Catalog,
+    method: str,
+    settings: Mapping[str, Any] | None,
+    question: Callable[[Index], Reply],
+) -> tuple[str, Reply]:
+    """The name of the method's index, and its reply."""
     method, settings = presets.resolve(catalog, method, settings or {})
     index = open_indexes.active_index(catalog, method)
     if settings:
         index = index.with_settings(settings)
-    among = catalogs.ids_of(facets.matching(catalog, where)) if where else None
-    store = CachedStore(MemoryStore(photos), RECENT)
-    query = Query(tuple(photo.digest for photo in photos), store, among)
-    chosen = Fusion.named(fusion) if fusion else None
     try:
-        answer = index.rank(query, chosen, top)
+        return method, question(index)
     except StoreError as error:
         logger.warning("Searching %s without Milvus until it is repaired: %s", catalog.name, error)
         open_indexes.queue_repair(catalog)
-        answer = index.without_vector_stores().rank(query, chosen, top)
-    hidden = grouped_results([answer.hidden]) if answer.hidden else []
-    return Found(
-        method, answer, grouped_results(answer.hits), top, hidden[0][0] if hidden else None
-    )
+        return method, question(index.without_vector_stores())
 
 
 @contextmanager
@@ -105,16 +166,13 @@ def read_uploads(uploads: Sequence[Any], crops: Sequence[str]) -> tuple[list[Pho
     photos = [Photo.read(upload.name, upload) for upload in uploads]
     for photo in photos:
         require_modest(photo)
-    if any(crops):
-        photos = on_all_cores(lambda pair: Box.cut(*pair), zip(boxes, photos, strict=True))
-    return photos, boxes
+    return list(map(HeldPhoto.of, photos, boxes)), boxes
 
 
-def check_options(fusion: str | None, top: int) -> None:
-    if fusion:
-        Fusion.named(fusion)
+def check_options(fusion: str | None, top: int) -> Fusion | None:
     if not 0 < top <= MAX_TOP:
         raise InputError(f"top must be between 1 and {MAX_TOP}")
+    return Fusion.named(fusion) if fusion else None
 
 
 def _check_count(photos: int) -> None:

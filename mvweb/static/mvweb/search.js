@@ -1,3 +1,4 @@
+import { startCounting } from "./counts.js";
 import { askForBox, drawBox } from "./crop.js";
 import { onChoose, onDrop } from "./drop.js";
 import { shrink } from "./shrink.js";
@@ -9,13 +10,16 @@ const tray = document.querySelector("#photos");
 const results = document.querySelector("#results");
 const confirmations = document.querySelector("#confirmed");
 const start = [...results.children];
-const photos = new Map(); // From its element in the tray to its file and crop box.
+// By its element in the tray: a photo's `file` and a `small` copy, the user's `box`, and from the
+// last answer the box that was `found` and all that were `offered`.
+const photos = new Map();
 let running, visit;
 let confirmedAt = 0;
 let confirming = Promise.resolve();
 
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const isLoggedOut = (reply) => reply.redirected || reply.status === 403;
+const edgesOf = (button) => button.dataset.box.split(",").map(Number);
 const copyOf = (template) => document.querySelector(template).content.firstElementChild.cloneNode(true);
 
 async function add(files) {
@@ -34,7 +38,7 @@ async function add(files) {
     Object.assign(item.querySelector("img"), { src: URL.createObjectURL(small), alt: file.name });
     item.querySelector(".remove").addEventListener("click", () => remove([item]));
     item.querySelector(".frame").addEventListener("click", () => crop(item));
-    photos.set(item, { file: small, box: null });
+    photos.set(item, { file, small, box: null, found: null, offered: [] });
     tray.append(item);
   }
   search();
@@ -42,41 +46,93 @@ async function add(files) {
 
 async function crop(item) {
   const photo = photos.get(item);
-  photo.box = await askForBox(item.querySelector("img").src, photo.box);
-  drawBox(item, photo.box);
+  const box = await askForBox(item.querySelector("img").src, photo.box ?? photo.found, photo.offered);
+  if (!box) return;
+  photo.box = box;
+  search();
+}
+
+/** A tap on a box in the answer: the searched one is moved, and any other is searched for alone. */
+function chooseBox(button) {
+  const item = tray.children[button.parentElement.dataset.photo];
+  if (button.matches(".searched")) return crop(item);
+  if (form.elements.all.value) {
+    // The other photos show other things.
+    forget([...photos.keys()].filter((other) => other !== item));
+    form.elements.all.value = "";
+  }
+  photos.get(item).box = edgesOf(button);
   search();
 }
 
 function remove(items) {
+  forget(items);
+  search();
+}
+
+function forget(items) {
   for (const item of items) {
     URL.revokeObjectURL(item.querySelector("img").src);
     photos.delete(item);
     item.remove();
   }
-  search();
 }
 
+/** The small copies get a quick answer. The files themselves then get the one that the API gives. */
 async function search() {
   running?.abort();
   form.classList.toggle("has-photos", photos.size > 0);
+  for (const [item, photo] of photos) drawBox(item, photo.box ?? (photo.found = null));
   if (!photos.size) return show(...start);
   showLoading();
-  running = new AbortController();
+  const { signal } = (running = new AbortController());
+  results.toggleAttribute("data-asking", true);
   try {
-    const { reply, part } = await post(location.pathname, currentQuery(), running.signal);
-    if (isLoggedOut(reply)) return location.reload();
-    if (reply.status === 503) return showError("The server is busy.", search);
-    if (reply.status >= 500) return showError("The search failed on the server.", search);
-    show(part);
+    await askTwice(signal);
   } catch (error) {
-    if (error.name !== "AbortError") showError("The server cannot be reached.", search);
+    if (!signal.aborted) showError("The server cannot be reached.", search);
   }
+  if (!signal.aborted) results.toggleAttribute("data-asking", false);
+}
+
+async function askTwice(signal) {
+  if (!form.elements.all.value) {
+    const body = currentQuery(({ small, box }) => [small, box]);
+    body.append("quick", "on");
+    if (!showReply(await post(location.pathname, body, signal))) return;
+    const wasShrunk = [...photos.values()].some(({ file, small }) => file !== small);
+    if (!wasShrunk && !results.querySelector("[data-provisional]")) return;
+  }
+  const full = await post(location.pathname, currentQuery(({ file, box }) => [file, box]), signal);
+  // A sure answer that has not changed stays put, since a finger may be on its way to it.
+  if (!sureMatchIn(full.part) || sureMatchIn(full.part) !== sureMatchIn(results)) showReply(full);
+}
+
+function sureMatchIn(part) {
+  if (part.querySelector("[data-provisional], .scene") || !part.querySelector("[data-verdict=match]")) return null;
+  return part.querySelector("[data-product]").dataset.product;
+}
+
+/** Whether it was an answer. */
+function showReply({ reply, part }) {
+  if (isLoggedOut(reply)) location.reload();
+  else if (reply.status === 503) showError("The server is busy.", search);
+  else if (reply.status >= 500) showError("The search failed on the server.", search);
+  else show(part);
+  for (const scene of results.querySelectorAll(".scene")) {
+    const item = tray.children[scene.dataset.photo];
+    const [photo, searched] = [photos.get(item), scene.querySelector(".searched")];
+    photo.offered = [...scene.querySelectorAll("[data-box]")].map(edgesOf);
+    if (searched) drawBox(item, (photo.found = edgesOf(searched)));
+  }
+  startCounting(results);
+  return reply.ok && !reply.redirected;
 }
 
 /** A confirmation has its own request and its own notice, so that no later search cuts it off. */
 function confirmProduct(product) {
   confirmedAt = Date.now();
-  const body = currentQuery();
+  const body = currentQuery(({ file, small, box, found }) => [box ?? found ? file : small, box ?? found]);
   body.append("product", product);
   const notice = make("div", { className: "stack tight" });
   clearSentNotices();
@@ -108,10 +164,11 @@ function clearSentNotices() {
   for (const notice of confirmations.querySelectorAll("[data-state=sent]")) notice.remove();
 }
 
-function currentQuery() {
+/** `pick` gives the file and the box to send for a photo. */
+function currentQuery(pick) {
   const body = new FormData(form);
   body.append("visit", visit);
-  for (const { file, box } of photos.values()) {
+  for (const [file, box] of [...photos.values()].map(pick)) {
     body.append("photos", file);
     body.append("crop", box?.join(",") ?? "");
   }
@@ -130,7 +187,7 @@ function show(...nodes) {
 }
 
 function showLoading() {
-  if (!results.querySelector("article")) results.replaceChildren(copyOf("#loading"));
+  if (!results.querySelector("article, .things")) results.replaceChildren(copyOf("#loading"));
   results.ariaBusy = "true";
 }
 
@@ -167,6 +224,11 @@ document.addEventListener("click", (event) => {
 }, { capture: true });
 results.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-right]")) return confirmProduct(target.dataset.right);
+  if (target.closest("[data-box]") && results.ariaBusy !== "true") return chooseBox(target.closest("[data-box]"));
+  if (target.matches("[data-find-all]")) {
+    form.elements.all.value = "on";
+    return search();
+  }
   if (target.matches("[data-clear-filter]")) {
     for (const input of form.querySelectorAll("#filter input")) input.value = "";
     return form.dispatchEvent(new Event("change"));

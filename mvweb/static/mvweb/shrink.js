@@ -1,7 +1,7 @@
 const LONGEST_SIDE = 1280;
 const SMALL_BYTES = 400_000;
 
-/** An upright JPEG that is quick to send. What the browser cannot decode goes as it is. */
+/** An upright JPEG that is quick to send, for a first answer. What the browser cannot decode goes as it is. */
 export async function shrink(file) {
   if (file.size <= SMALL_BYTES) return file;
   const image = await createImageBitmap(file).catch(() => null);

@@ -7,7 +7,7 @@ addEventListener("pageshow", () => (sentAt = new WeakMap()));
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (event.defaultPrevented || form.method !== "post") return;
+  if (event.defaultPrevented || form.method !== "post" || form.matches("[data-repeatable]")) return;
   const isRepeat = Date.now() - sentAt.get(form) < REPEAT_AFTER_MS;
   if (isRepeat || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
   sentAt.set(form, Date.now());

@@ -15,6 +15,7 @@ from search.auto.signals import Reading, Signals
 from search.auto.space import Space, joined
 from search.auto.verdict import AutoJudge, Calibration
 from search.corpus import Corpus, View
+from search.encoders.detector import NO_DETECTOR
 from search.encoders.encoder import TransformerEncoder
 from search.parallel import batched, on_all_cores
 from search.pipeline.index import Index
@@ -55,8 +56,9 @@ def calibrated(
     neighbours = _neighbours_outside(corpus, method.extractor(), model.space, sample, trials)
     searched = Corpus([*sample.views, *neighbours], corpus.store)
     kept = np.array([view.id for view in (*trials.kept, *neighbours)])
-    # A close-up would be another pass through the encoder for many of them.
-    method = method.changed({"close_up_lead": 0, "keypoints": "always"})
+    # A close-up, print and objects would each be a pass through a network for many of them.
+    quick = {"close_up_lead": 0, "read_print": False, "detector": NO_DETECTOR}
+    method = method.changed(quick | {"keypoints": "always"})
     whole = [_index(method, taught, searched) for taught in halves]
     reduced = [index.with_views(kept).with_settings({"keypoints": "never"}) for index in whole]
 
@@ -97,13 +99,11 @@ def calibrated(
 
 def reading_of(index: Index, query: Query) -> Reading | None:
     """What the verdict of `auto` would go by. None if the query leaves no product to find."""
-    judge, fusion, allowed = index.stages.judge, index.stages.fusion, index.allowed(query)
+    judge = index.stages.judge
     assert isinstance(judge, AutoJudge)
-    if not len(allowed):
+    if not len(index.allowed(query)):
         return None
-    return judge.reader.read(
-        query, index.rivals(query, index.shortlist(query, allowed, fusion, 1), fusion)
-    )
+    return judge.reader.read(query, index.rivals(query, index.stages.fusion, 1))
 
 
 def _twins(index: Index, trial: Trial) -> Array:

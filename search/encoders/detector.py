@@ -1,0 +1,137 @@
+"""Finds the objects in a photo, whatever they are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from search.arrays import Array
+from search.corpus import Progress
+from search.encoders.checkpoint import CONFIG, VOCABULARY, WEIGHTS, DetectorCheckpoint
+from search.encoders.encoder import Network
+from search.errors import InputError
+from search.images import Photo, decode
+from search.imaging.crops import Box, overlaps, shared_areas
+from search.records import Record
+
+OBJECTS_VERSION = 1
+# The weights come last, so that they mark a finished download.
+FILES = (CONFIG, VOCABULARY, WEIGHTS)
+# As a detector's name, this stands for doing without one.
+NO_DETECTOR = "none"
+MOST_OBJECTS = 50
+# Scores differ much between kinds of thing, so a box needs this share of the photo's best score.
+SCORE_SHARE = 0.3
+LEAST_SCORE = 0.01
+# Boxes that overlap by more than this show one object.
+SAME_OBJECT = 0.4
+# A box with this share of its area in another one lies inside that.
+INSIDE = 0.8
+# A box is a group if it holds two with this share of its score, or one with this many times it.
+MEMBER_SHARE, CLEARER_MEMBER = 0.7, 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Objects(Record):
+    """The clearest one first."""
+
+    edges: Array
+    scores: Array
+
+    @property
+    def boxes(self) -> list[Box]:
+        return [Box.around(edges) for edges in self.edges]
+
+
+class Detector:
+    record = Objects
+
+    def __init__(self, folder: Path) -> None:
+        self._checkpoint = DetectorCheckpoint(folder)
+
+    @property
+    def key(self) -> str:
+        return f"objects{OBJECTS_VERSION}-{self._checkpoint.fingerprint}"
+
+    def extract(self, photos: Sequence[Photo]) -> list[Objects]:
+        return [self._objects(photo) for photo in photos]
+
+    @cached_property
+    def network(self) -> Network:
+        from search.encoders.runtime import CompiledNetwork, exported
+
+        return CompiledNetwork(exported(self._checkpoint, "objects"))
+
+    def _objects(self, photo: Photo) -> Objects:
+        side = self._checkpoint.config.image_size
+        pixels = np.asarray(decode(photo, side).resize((side, side), Image.Resampling.BICUBIC))
+        [boxes], [log_odds] = self.network(pixels[None])
+        middles, reaches = boxes[:, :2], boxes[:, 2:] / 2
+        edges = np.hstack([middles - reaches, middles + reaches]).clip(0, 1)
+        return distinct_objects(edges, 1 / (1 + np.exp(-log_odds.max(axis=1))))
+
+
+def distinct_objects(edges: Array, scores: Array) -> Objects:
+    """One box for each object: without faint ones, repeats, groups of objects, and their parts."""
+    order = np.argsort(-scores, kind="stable")
+    order = order[scores[order] >= max(LEAST_SCORE, SCORE_SHARE * scores.max())]
+    is_same, kept = overlaps(edges[order], edges[order]) > SAME_OBJECT, list[int]()
+    for rank in range(len(order)):
+        if not is_same[rank, kept].any():
+            kept.append(rank)
+    edges, scores = edges[order[kept]], scores[order[kept]]
+
+    shared = shared_areas(edges, edges)
+    # At [a, b], these say whether box a lies inside box b, and how their scores compare.
+    is_inside = (shared > INSIDE * shared.diagonal()[:, None]) & ~np.eye(len(edges), dtype=bool)
+    ratios = scores[:, None] / scores
+    is_group = (is_inside & (ratios > MEMBER_SHARE)).sum(axis=0) >= 2
+    is_group |= (is_inside & (ratios > CLEARER_MEMBER)).any(axis=0)
+    is_object = ~is_group & ~(is_inside & ~is_group).any(axis=1)
+    return Objects(edges[is_object][:MOST_OBJECTS], scores[is_object][:MOST_OBJECTS])
+
+
+def local_detector(name: str) -> Detector | None:
+    """The detector in that folder, or that Hub model if it has been downloaded."""
+    if name == NO_DETECTOR:
+        return None
+    if Path(name).is_dir():
+        is_whole = all(Path(name, file).is_file() for file in FILES)
+        return _detector_in(Path(name).resolve()) if is_whole else None
+    import huggingface_hub as hub
+
+    try:
+        weights = hub.try_to_load_from_cache(name, WEIGHTS)
+    except hub.errors.HFValidationError:
+        return None
+    return _detector_in(Path(weights).parent) if isinstance(weights, str) else None
+
+
+def fetch_detector(name: str, progress: Progress) -> None:
+    """Download and compile it, unless that has been done, so that no search has to."""
+    if name == NO_DETECTOR:
+        return
+    if not Path(name).is_dir() and local_detector(name) is None:
+        import huggingface_hub as hub
+
+        progress.stage("Downloading the object detector (once; 0.6 GB)")
+        try:
+            for file in FILES:
+                hub.hf_hub_download(name, file)
+        except Exception as error:  # The client raises its HTTP library's errors and its own.
+            raise InputError(
+                f"The detector {name} is not a folder, and downloading it from Hugging Face "
+                f"failed ({type(error).__name__}). Check the connection, or set MVWEB_DETECTOR to "
+                f"a folder that holds it, or to {NO_DETECTOR}."
+            ) from error
+    if (detector := local_detector(name)) is None:
+        raise InputError(f"The detector {name} needs the files {', '.join(FILES)}")
+    _ = detector.network
+
+
+@lru_cache(maxsize=2)
+def _detector_in(folder: Path) -> Detector:
+    return Detector(folder)
