@@ -145,7 +145,9 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
             ),
             names.Names(encoder, embeddings, name_vectors, name_weight if name_vectors else 0),
         ]
-        framings = Framings(cheap, partial(query_vectors, encoder, fitted.space))
+        framings = Framings(
+            cheap, partial(query_vectors, encoder, fitted.space), self.close_up_lead
+        )
         return [*cheap, framings, CloseUp(cheap, self.close_up_lead)]
 
     def preload(self, corpus: Corpus) -> None:

@@ -9,14 +9,8 @@ from search.arrays import Array
 from search.evidence.close_up import MIDDLE
 from search.evidence.trimming import TrimmedPictures
 from search.features import PictureStore
-from search.imaging.crops import Box
 from search.pipeline.query import Query
 from search.pipeline.rivals import Evidence, Finding, Rivals
-
-# A picture may show only the middle of what the box holds, such as a resistor without its leads.
-ZOOMS = (MIDDLE, Box(0.35, 0.35, 0.65, 0.65))
-# Each zoom costs a pass through the encoder, so they wait until the lead is below this.
-ZOOM_LEAD = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,6 +19,8 @@ class Framings(Evidence):
     earlier: Sequence[Evidence]
     # The vectors of a query's photos, in the first stage's space.
     embed: Callable[[Query], Array]
+    # A close-up of the box is one more framing if the best rival leads by less than this.
+    lead: float
 
     def weigh(self, query: Query, rivals: Rivals) -> Finding | None:
         if not (query.is_boxed or query.is_framed) or query.is_quick or len(rivals) < 2:
@@ -33,10 +29,10 @@ class Framings(Evidence):
         if query.is_boxed:
             best = np.maximum(best, self._scores(query.whole(), rivals))
             second, first = np.sort(best)[-2:]
-            photo = rivals.clearest_photo
-            for zoom in ZOOMS if first - second < ZOOM_LEAD else ():
-                zoomed = query.within(photo, query.part(photo).part(zoom))
-                best = np.maximum(best, self._scores(zoomed, rivals))
+            if first - second < self.lead:
+                photo = rivals.clearest_photo
+                close_up = query.within(photo, query.part(photo).part(MIDDLE))
+                best = np.maximum(best, self._scores(close_up, rivals))
         return Finding(best - rivals.scores)
 
     def _scores(self, framed: Query, rivals: Rivals) -> Array:

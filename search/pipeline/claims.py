@@ -132,6 +132,6 @@ def _is_on_subject(mark: Mark, scene: Scene) -> bool | None:
     """None if no subject has been found in the mark's photo."""
     if scene.look.query.is_framed and scene.look.query.parts:
         return True
-    if scene.subject is None or scene.subject.photo != mark.photo:
+    if not scene.regions or scene.regions[0].photo != mark.photo:
         return None
-    return scene.subject.box.contains(mark.x, mark.y)
+    return scene.regions[0].box.contains(mark.x, mark.y)
