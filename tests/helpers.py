@@ -8,8 +8,10 @@ from email.utils import formatdate, parsedate_to_datetime
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
+import zxingcpp
 from django.core.files.uploadedfile import SimpleUploadedFile
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from search.images import Photo, to_jpeg
 from search.imaging import generated
@@ -31,6 +33,42 @@ def blank_png(width, height):
 def query(product, count=3):
     """Photos that no test catalogue holds."""
     return [photo(product, 100 + shot) for shot in range(count)]
+
+
+def as_photo(image):
+    return Photo("photo.jpg", to_jpeg(image))
+
+
+def labelled(image, text, seed=0):
+    """With a sticker on it that is askew, unevenly lit, a little blurred and noisy."""
+    random, font = np.random.default_rng(seed), ImageFont.load_default(44)
+    sticker = Image.new("RGBA", (round(font.getlength(text)) + 40, 80), (244, 240, 228))
+    ImageDraw.Draw(sticker).text((20, 40), text, (40, 40, 48), font, anchor="lm")
+    sticker = sticker.rotate(random.uniform(-14, 14), Image.Resampling.BICUBIC, expand=True)
+    scene = image.resize((900, 900 * image.height // image.width))
+    middle = np.multiply(scene.size, random.uniform((0.45, 0.6), (0.55, 0.72)))
+    scene.paste(sticker, (middle - np.divide(sticker.size, 2)).astype(int).tolist(), sticker)
+    pixels = np.asarray(scene.filter(ImageFilter.GaussianBlur(random.uniform(0.6, 1.6))))
+    light = np.linspace(*random.uniform(0.8, 1.05, 2), scene.width)[:, None]
+    pixels = pixels * light + random.normal(0, 5, pixels.shape)
+    return as_photo(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)))
+
+
+def with_code(text, kind, image, place=(10, 10), scale=2, is_inverted=False):
+    code = np.asarray(zxingcpp.create_barcode(text, kind).to_image(scale=scale))
+    image.paste(Image.fromarray(~code if is_inverted else code), place)
+    return as_photo(image)
+
+
+def counter(products, columns):
+    """Packages side by side on a table, and the box of each."""
+    width, height = 360 * columns, 440 * -(-len(products) // columns)
+    table, boxes = Image.new("RGB", (width, height), (205, 190, 165)), []
+    for number, product in enumerate(products):
+        left, top = 360 * (number % columns) + 50, 440 * (number // columns) + 50
+        table.paste(generated.package(product), (left, top))
+        boxes.append([left / width, top / height, (left + 260) / width, (top + 340) / height])
+    return table, boxes
 
 
 def uploads(photos):

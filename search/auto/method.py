@@ -154,7 +154,10 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
         self._embed_names(corpus)
 
     def equip(self, progress: Progress) -> None:
-        fetch_detector(self.detector, progress)
+        try:
+            fetch_detector(self.detector, progress)
+        except InputError as error:
+            progress.log(f"Searches go without looking for objects. {error}")
 
     def _embed_names(self, corpus: Corpus) -> Array | None:
         """A vector for each view's name, if the views have names and the encoder can read them."""

@@ -1,22 +1,14 @@
 import json
 
-import numpy as np
 import pytest
 import zxingcpp
 from PIL import Image
 
 from evaluation.speed.installation import Installation
 from mvweb.services.query import searching
-from search.images import Photo, to_jpeg
 from search.imaging import generated
-from tests.helpers import saved, uploads, write
+from tests.helpers import uploads, with_code, write
 from tests.mvweb.shop import ODD_NAMES, keys
-
-
-def with_code(text, kind, image):
-    code = np.asarray(zxingcpp.create_barcode(text, kind).to_image(scale=2))
-    image.paste(Image.fromarray(code), (10, 10))
-    return Photo("code.jpg", to_jpeg(image))
 
 
 def test_a_code_settles_twins_unless_its_product_is_filtered_out(parts):
@@ -39,19 +31,37 @@ def test_a_code_does_not_overrule_a_picture_of_another_product(parts, admin_clie
     found = searching.search(parts, photos, top=top)
     assert (keys(found)[:2], found.answer.verdict) == ([ODD_NAMES[1], "S-12"][:top], "uncertain")
     page = admin_client.post("/search/", {"catalog": "parts", "photos": uploads(photos)})
-    assert "a barcode in it belongs to another" in page.text
+    assert "One may be a neighbour's" in page.text
+
+
+@pytest.mark.parametrize("kind", [zxingcpp.EAN13, zxingcpp.DataMatrix])
+def test_a_light_code_on_a_dark_ground(parts, kind):
+    ground = Image.new("RGB", (400, 300))
+    found = searching.search(parts, [with_code("0036000291452", kind, ground, is_inverted=True)])
+    assert (keys(found)[0], found.results[0].hit.code) == ("tea", "0036000291452")
 
 
 @pytest.mark.real
-def test_a_neighbours_label_and_a_label_alone(data, tmp_path):
+def test_codes_as_shops_print_them_and_the_object_that_they_are_on(data, tmp_path):
     cases, mvweb = data.parent / "cases/codes", Installation(tmp_path / "home")
-    label = with_code("5901234123457", zxingcpp.EAN13, Image.new("RGB", (300, 200), "white"))
-    photos = [cases / "q/neighbour-label.jpg", *saved(tmp_path, [label])]
+    juice, milk = "5901234123457", Image.open(cases / "q/neighbour-label.jpg")
+    milk.paste("white", (660, 820, 900, 900))
+    made = {
+        "alone.jpg": with_code(juice, zxingcpp.EAN13, Image.new("RGB", (300, 200), "white")),
+        "on-it.jpg": with_code(juice, zxingcpp.EAN13, milk, place=(270, 640)),
+    }
+    write(tmp_path, {name: photo.data for name, photo in made.items()})
+    photos = [*sorted((cases / "q").iterdir()), *(tmp_path / name for name in made)]
     write(tmp_path, {"q.csv": "query,image\n" + "".join(f"{one.stem},{one}\n" for one in photos)})
     mvweb.run("ingest", cases / "list.csv", "--catalog=shop")
     lines = mvweb.run("search", "--catalog=shop", "--json", "--queries", tmp_path / "q.csv")
-    answers = map(json.loads, lines.splitlines())
-    assert [(one["results"][0]["product"], one["verdict"]) for one in answers] == [
-        ("milk", "uncertain"),
-        ("juice", "match"),
-    ]
+    answers = {answer["query"]: answer for answer in map(json.loads, lines.splitlines())}
+    assert {name: answer["results"][0]["product"] for name, answer in answers.items()} == {
+        "ecia": "part",
+        "neighbour-label": "milk",
+        "upce": "can",
+        "weight": "cheese",
+        "alone": "juice",
+        "on-it": "juice",
+    }
+    assert {answers[name]["verdict"] for name in ("ecia", "upce", "weight", "alone")} == {"match"}

@@ -27,7 +27,7 @@ randoms = st.integers(0, 9999).map(np.random.default_rng)
 @cache
 def built(encoder, products, views):
     corpus = Corpus.of([[photo(p, shot) for shot in range(views)] for p in range(products)])
-    return get_method("auto", checkpoint=encoder).build(corpus)
+    return get_method("auto", checkpoint=encoder, detector="none").build(corpus)
 
 
 @pytest.mark.parametrize(("products", "views"), [(1, 1), (2, 1), (2, 4), (9, 1), (9, 3)])
@@ -42,7 +42,7 @@ def test_any_shape_of_catalogue_is_searched(tiny, products, views):
 
 def test_a_product_whose_views_differ_is_found_by_any_of_them(tiny):
     corpus = Corpus.of([[photo(3 * product + side) for side in range(3)] for product in range(5)])
-    index = get_method("auto", checkpoint=tiny).build(corpus)
+    index = get_method("auto", checkpoint=tiny, detector="none").build(corpus)
     found = [index.rank(index.encode(query(side))).hits[0].product for side in range(15)]
     assert np.mean(found == np.arange(15) // 3) > 0.8
 
@@ -62,7 +62,7 @@ def test_fitting_is_bounded_however_large_the_catalogue(tiny, monkeypatch):
         Encoder, "extract_pixels", lambda self, some: seen.extend(some) or extract(self, some)
     )
     corpus = Corpus.of([[photo(product)] for product in range(40)])
-    get_method("auto", checkpoint=tiny, synthetic_views=12).fit(corpus)
+    get_method("auto", checkpoint=tiny, detector="none", synthetic_views=12).fit(corpus)
     # Beyond the views themselves, which the index needs anyway.
     assert len(seen) - 40 == 12 + synthesis.STRANGERS
 
@@ -82,7 +82,10 @@ def test_enough_phone_photos_need_no_synthetic_views(tiny, monkeypatch):
     monkeypatch.setattr(synthesis, "ENOUGH_RETAKES", 9)
     monkeypatch.setattr("search.encoders.encoder.plain_backdrop", lambda pixels: None)
     products = [[photo(p, shot) for shot in range(count)] for p, count in enumerate((4, 4, 4, 1))]
-    corpus, encoder = Corpus.of(products), get_method("auto", checkpoint=tiny).extractor()
+    corpus, encoder = (
+        Corpus.of(products),
+        get_method("auto", checkpoint=tiny, detector="none").extractor(),
+    )
     sample = sampling.draw_sample(corpus, encoder, random := np.random.default_rng(0))
     sources = synthesis.synthesise(corpus, encoder, sample, 12, random).sources
     assert {sample.views[row].product for row in sources} == {3}

@@ -95,7 +95,7 @@ def test_the_documented_example_runs_without_django_or_celery(tiny, tmp_path):
     program = f"""
 import sys
 sys.modules["django"] = sys.modules["celery"] = None  # Importing either now fails.
-{example.replace('get_method("auto")', f'get_method("auto", checkpoint={tiny!r})')}"""
+{example.replace('"auto"', f'"auto", checkpoint={tiny!r}, detector="none"')}"""
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert output.split(maxsplit=1)[1] == "['kiwi-1.jpg']\n"
 

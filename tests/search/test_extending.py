@@ -55,7 +55,7 @@ def test_a_new_kind_of_evidence(tiny):
         return Photo("", to_jpeg(generated.snapshot(1, 0).resize((width, height))))
 
     corpus = Corpus.of([[pack(200, 400)], [pack(400, 200)], [photo(2)]])
-    index = WithShapes(checkpoint=tiny).build(corpus)
+    index = WithShapes(checkpoint=tiny, detector="none").build(corpus)
     for product, size in enumerate([(150, 300), (300, 150)]):
         first, second = index.rank(index.encode([pack(*size)])).hits[:2]
         assert (first.product, first.notes, second.notes) == (product, ("same shape",), ())

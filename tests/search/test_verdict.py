@@ -4,13 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from evaluation import verdict as fitting
 from search.arrays import unit
 from search.auto.fitting import sample as sampling
+from search.auto.fitting.calibration import reading_of
 from search.auto.signals import Signals, residuals
 from search.auto.verdict import NO_TRIALS, Calibration, Thresholds, exceeded_by, shared_out
 from search.auto.weights import Weights
@@ -21,7 +22,8 @@ from search.images import Photo, to_jpeg
 from search.imaging import generated
 from search.methods import get_method
 from search.metrics import reliability
-from tests.helpers import photo, query
+from search.pipeline.query import Query
+from tests.helpers import as_photo, photo, query
 from tests.search.test_auto import built, randoms
 
 BY_LEAD = Weights(intercept=0, lead=1, misfit=0, drift=0, coverage=0, temperature=0.04)
@@ -106,6 +108,19 @@ def test_keypoints_are_looked_at_only_when_unsure_and_only_real_matches_count(ti
     assert not any(hit.matches for hit in stranger.hits)
 
 
+def test_keypoints_that_match_in_other_colours_count_against(tiny):
+    index = built(tiny, 9, 3).with_settings({"keypoints": "always"})
+    pixels, among = np.asarray(generated.snapshot(4, 100)), np.array([4])
+    # The colours are turned about the grey that keypoints see.
+    luma, *chroma = Image.fromarray(pixels).convert("YCbCr").split()
+    recoloured = Image.merge("YCbCr", [luma, *map(ImageOps.invert, chroma)]).convert("RGB")
+    same, other = (
+        reading_of(index, Query.of([as_photo(image)], among)).signals.coverage
+        for image in (Image.fromarray(pixels), recoloured)
+    )
+    assert other < 0 < same
+
+
 def test_trials_find_their_rivals_beyond_the_sample(tiny, monkeypatch):
     def near_copy(product):
         return Photo("", to_jpeg(generated.snapshot(product, 0), quality=60))
@@ -113,7 +128,7 @@ def test_trials_find_their_rivals_beyond_the_sample(tiny, monkeypatch):
     # Each product has a sibling that looks the same, and the sample has few of those.
     corpus = Corpus.of([*([photo(n)] for n in range(20)), *([near_copy(n)] for n in range(20))])
     monkeypatch.setattr(sampling, "MAX_VIEWS", 6)
-    index = get_method("auto", checkpoint=tiny, synthetic_views=24).build(corpus)
+    index = get_method("auto", checkpoint=tiny, detector="none", synthetic_views=24).build(corpus)
     absent = [replace(index.encode(query(n, 1)), absent=np.array([n])) for n in range(20)]
     answers = [index.rank(search) for search in absent]
     assert sum(answer.hits[0].product == 20 + n for n, answer in enumerate(answers)) >= 18

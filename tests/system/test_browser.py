@@ -2,13 +2,14 @@ import io
 
 import numpy as np
 import pytest
+import zxingcpp
 from PIL import Image
 from playwright.sync_api import expect
 
 from evaluation.speed.installation import Installation
 from search.images import to_jpeg
 from search.imaging import generated
-from tests.helpers import photo, query, saved, shop, wait_until, write, zipped
+from tests.helpers import counter, photo, query, saved, shop, wait_until, with_code, write, zipped
 from tests.system.conftest import create_first_account, sql
 
 pytestmark = pytest.mark.real
@@ -20,6 +21,22 @@ def import_and_wait(page, chooser, path):
     page.get_by_role("button", name="Preview").click()
     page.get_by_role("button", name="Import").click()
     expect(page.locator("[data-state]")).to_have_text("Done", timeout=600_000)
+
+
+def settled(page):
+    """Wait for the full answer, which takes the place of the first one."""
+    expect(page.locator("#results:not([data-asking])[aria-busy=false]")).to_be_attached()
+
+
+def release(page, held):
+    """Let the next held request go on. Playwright hears of one only during a call to the page."""
+    wait_until(lambda: page.evaluate("0") or held).pop(0).continue_()
+
+
+def choose(page, files):
+    page.set_input_files("#choose", files)
+    expect(page.locator("#photos li").first).to_be_visible()
+    settled(page)
 
 
 def test_a_newcomer_goes_from_no_account_to_the_right_product(page, data, tmp_path):
@@ -86,7 +103,7 @@ def test_a_photo_that_is_chosen_before_the_script_has_loaded_is_searched(page, i
         page.route("**/search.js", lambda route: delayed.append(route))
         page.reload(wait_until="commit")
         page.set_input_files("#choose", saved(tmp_path, query(2, 1)))
-        wait_until(lambda: page.evaluate("0") or delayed)[0].continue_()
+        release(page, delayed)
         expect(page.locator("[data-product]").first).to_have_attribute("data-product", "p2")
 
 
@@ -99,6 +116,7 @@ def test_an_export_a_crop_a_filter_and_a_confirmation(page, installed, pictures,
     first = page.locator("[data-product]").first
 
     def crop(left, right):
+        settled(page)
         page.get_by_label("Crop this photo").click()
         frame = page.locator("dialog .frame").bounding_box()
         page.mouse.move(frame["x"] + left * frame["width"] + 3, frame["y"] + 3)
@@ -111,7 +129,7 @@ def test_an_export_a_crop_a_filter_and_a_confirmation(page, installed, pictures,
         create_first_account(page, server)
         import_and_wait(page, "Choose a file", tmp_path / "export.csv")
         page.get_by_role("link", name="Search this catalogue").click()
-        page.set_input_files("#choose", tmp_path / "pair.jpg")
+        choose(page, tmp_path / "pair.jpg")
         crop(0, 0.5)
         expect(first).to_have_attribute("data-product", "item-2")
         crop(0.5, 1)
@@ -120,6 +138,7 @@ def test_an_export_a_crop_a_filter_and_a_confirmation(page, installed, pictures,
         page.get_by_label("Category").blur()
         expect(page.locator("[data-product]")).to_have_count(4)
 
+        settled(page)
         last = page.locator("[data-product]").last
         key = last.get_attribute("data-product")
         last.get_by_role("button", name="This is the right one").click()
@@ -130,6 +149,75 @@ def test_an_export_a_crop_a_filter_and_a_confirmation(page, installed, pictures,
         expect(first).to_have_attribute("data-product", key)
 
 
+def test_the_page_reads_a_small_barcode_as_the_api_does(page, installed, tmp_path):
+    table = "product,barcode,image\ntea,4006381333931,0-0.jpg\nsoap,,1-0.jpg"
+    noise = np.random.default_rng(0).integers(100, 140, (3000, 4000, 3), np.uint8)
+    large = with_code("4006381333931", zxingcpp.EAN13, Image.fromarray(noise), (901, 701), scale=4)
+    *_, file = saved(write(tmp_path, {"a.csv": table}), [photo(0), photo(1), large])
+    installed.run("ingest", tmp_path / "a.csv", "--catalog=shop")
+    held = []
+
+    with installed.serve() as server:
+        create_first_account(page, server)
+        page.route("**/search/", lambda route: held.append(route))
+        page.set_input_files("#choose", file)
+        release(page, held)
+        expect(page.get_by_text("Looking closer")).to_be_visible()
+        expect(page.locator("[data-product]")).to_have_count(2)
+        release(page, held)
+        expect(page.get_by_text("code 4006381333931 is in the photo")).to_be_visible()
+
+
+def test_boxes_are_swapped_and_moved_and_all_things_counted(page, tmp_path):
+    mvweb = Installation(tmp_path / "home")
+    mvweb.run("ingest", write(tmp_path / "shop", shop(range(10), views=1)), "--catalog=shop")
+    files = {"three.jpg": counter([2, 9, 6], 3)[0], "four.jpg": counter([3, 7, 3, 5], 2)[0]}
+    write(tmp_path, {name: to_jpeg(image) for name, image in files.items()})
+    first = page.locator("[data-product]").first
+
+    with mvweb.serve() as server:
+        create_first_account(page, server)
+        choose(page, tmp_path / "three.jpg")
+        expect(page.get_by_text("Several products are in this photo")).to_be_visible()
+        other = page.locator(".scene .other").first
+        key = other.text_content()
+        other.click()
+        expect(first).to_have_attribute("data-product", key)
+
+        page.get_by_label("Crop this photo").click()
+        frame = page.locator("dialog .frame").bounding_box()
+        third, middle = frame["width"] / 3, frame["y"] + frame["height"] / 2
+        page.mouse.click(frame["x"] + third / 2, middle)
+        page.mouse.down()
+        page.mouse.move(frame["x"] + 2.5 * third, middle)
+        page.mouse.up()
+        page.get_by_role("button", name="Use this box").click()
+        settled(page)
+        expect(first).to_have_attribute("data-product", "p6")
+
+        page.get_by_role("button", name="New search").click()
+        page.get_by_role("radiogroup").get_by_text("Find all").click()
+        choose(page, tmp_path / "four.jpg")
+        expect(page.get_by_text("4 things found")).to_be_visible()
+        page.get_by_label("Thing 2").select_option(label="Unknown")
+        page.get_by_label("Thing 4").select_option(label="Do not count")
+        page.get_by_label("Key of a product that was missed").fill("=p8")
+        page.keyboard.press("Enter")
+        for count in ("2", "5"):
+            page.locator("#counts").get_by_label("p3").fill(count)
+            with page.expect_download() as download:
+                page.get_by_role("button", name="Download the list").click()
+            assert download.value.path().read_text("utf-8-sig").split() == [
+                "product,name,category,count",
+                f"p3,,c1,{count}",
+                ",Unknown,,1",
+                "'=p8,,,1",
+            ]
+        page.get_by_label("Search for 2 alone").click()
+        expect(first).to_have_attribute("data-product", "p7")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
 def test_no_click_loses_a_confirmation_or_acts_twice(page, installed, tmp_path):
     installed.run("ingest", write(tmp_path / "shop", shop(range(6))), "--catalog=shop")
     write(tmp_path, {"next.zip": zipped(shop(range(1, 7)))})
@@ -138,7 +226,7 @@ def test_no_click_loses_a_confirmation_or_acts_twice(page, installed, tmp_path):
     with installed.serve() as server:
         create_first_account(page, server)
         page.route("**/search/confirm/", lambda route: delayed.append(route))
-        page.set_input_files("#choose", saved(tmp_path, query(2, 2)))
+        choose(page, saved(tmp_path, query(2, 2)))
         page.locator("[data-right=p2]").click()
         page.get_by_role("button", name="New search").click()
         delayed.pop().abort()
@@ -146,7 +234,7 @@ def test_no_click_loses_a_confirmation_or_acts_twice(page, installed, tmp_path):
         page.get_by_role("button", name="Try again").click()
         expect(page.get_by_text("Confirmed as p2")).to_be_visible()
 
-        page.set_input_files("#choose", saved(tmp_path, query(3, 2)))
+        choose(page, saved(tmp_path, query(3, 2)))
         page.locator("[data-right=p3]").dblclick(delay=80)
         page.get_by_label("Remove this photo").first.click()
         expect(page.locator("#results")).to_contain_text("1 photo")

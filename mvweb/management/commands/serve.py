@@ -114,6 +114,6 @@ def _warm_up() -> None:
             photos = [Photo("warm-up", to_jpeg(generated.package(0)))]
             searching.search(row.catalog, photos, is_quick=True)
             # This machine may have no worker, and so a cache that no job has filled.
-            indexing.equip(presets.restored(row.method, row.settings), Progress())
+            presets.restored(row.method, row.settings).equip(Progress())
             searching.search(row.catalog, photos)
     connection.close()

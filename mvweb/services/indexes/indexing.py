@@ -20,7 +20,7 @@ from search.errors import InputError
 from search.methods import DEFAULT_METHOD
 from search.parallel import batched
 from search.pipeline.index import Index
-from search.pipeline.method import REFIT_SHARE, AnyMethod
+from search.pipeline.method import REFIT_SHARE
 from search.stores.base import StoreError
 
 PRODUCTS_PER_WRITE = 2000
@@ -89,15 +89,7 @@ def update(
 
     with lock(f"index-{catalog.uid.hex}-{name}"):
         _Plan(catalog, name, overrides).carry_out(progress)
-    equip(plan.method, progress)
-
-
-def equip(method: AnyMethod, progress: Progress) -> None:
-    """A failure is only reported, since the catalogue can be searched all the same."""
-    try:
-        method.equip(progress)
-    except InputError as error:
-        progress.log(f"Searches go without looking for objects. {error}")
+    plan.method.equip(progress)  # It comes last, so that it never delays the index.
 
 
 class _Plan:
