@@ -38,6 +38,11 @@ class Line(NamedTuple):
     x: float
     y: float
 
+    @property
+    def is_worth_showing(self) -> bool:
+        """Edges and patterns are often read as a character or two."""
+        return len(self.text.strip()) > 1 and np.mean(self.chances).item() >= CLEAR
+
 
 @dataclass(frozen=True)
 class Print(Record):

@@ -11,6 +11,8 @@ from search.errors import InputError
 from search.images import Photo, decode, to_jpeg
 
 SIDE = 1280
+# A box that comes this near to the picture's edge runs out of it.
+EDGE = 0.01
 
 
 class Box(NamedTuple):
@@ -40,6 +42,10 @@ class Box(NamedTuple):
     @property
     def area(self) -> float:
         return (self.right - self.left) * (self.bottom - self.top)
+
+    @property
+    def is_cut_off(self) -> bool:
+        return min(self) < EDGE or max(self) > 1 - EDGE
 
     def contains(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom

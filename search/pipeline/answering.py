@@ -41,7 +41,8 @@ class _Reading:
             found = list(marks.printed(query, reader))
             self.printed += found
             self.marks += marks.numbered(query, index.register, found)
-            self.lines[:0] = [line.text for photo in query.features(reader) for line in photo.lines]
+            lines = (line for photo in query.features(reader) for line in photo.lines)
+            self.lines[:0] = [line.text.strip() for line in lines if line.is_worth_showing]
 
 
 def answer(index: "Index", query: Query, fusion: Fusion, k: int) -> Answer:
@@ -106,7 +107,7 @@ def _concluded(index: "Index", scene: Scene, reading: _Reading, k: int) -> Answe
         np.append(shown, order[~np.isin(order, shown)]),
         look.rivals.fusion,
         regions=scene.regions,
-        read=tuple(dict.fromkeys(line.strip() for line in reading.lines)),
+        read=tuple(dict.fromkeys(reading.lines)),
     )
     if look.judgement is None:
         return found

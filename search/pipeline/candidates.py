@@ -26,8 +26,8 @@ GOOD_COSINE = 0.55
 # a pack in the hand beats one on the shelf behind, and a small part still beats the pencil.
 PROMINENCE_WEIGHT = 0.1
 CENTRE_FALLOFF = 4
-# What is left of the prominence of an object that comes within `EDGE` of the photo's edge.
-CUT_OFF, EDGE = 0.3, 0.01
+# What is left of the prominence of an object that runs out of the photo.
+CUT_OFF = 0.3
 
 
 class Candidate(NamedTuple):
@@ -75,6 +75,5 @@ def _core(box: Box) -> Box:
 def _prominence(box: Box, score: float) -> float:
     """People photograph what they mean large, in the middle, and whole."""
     offset = np.reshape(box, (2, 2)).mean(axis=0) - 0.5
-    is_cut_off = min(box) < EDGE or max(box) > 1 - EDGE
     centrality = np.exp(-CENTRE_FALLOFF * offset @ offset)
-    return float(score * max(box.area, 1e-6) * centrality * (CUT_OFF if is_cut_off else 1))
+    return float(score * max(box.area, 1e-6) * centrality * (CUT_OFF if box.is_cut_off else 1))

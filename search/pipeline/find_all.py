@@ -12,8 +12,17 @@ from search.pipeline.index import Index
 from search.pipeline.query import Query
 
 MARGIN = 0.03
+# A box is faint with less than this share of its photo's best score.
+FAINT_SHARE = 0.5
 # With more objects than this, each gets the quick answer.
 MOST_LOOKED_AT_CLOSELY = 12
+
+
+class _Place(NamedTuple):
+    score: float
+    photo: int
+    box: Box
+    is_faint: bool
 
 
 class FoundObject(NamedTuple):
@@ -31,26 +40,28 @@ def find_all(index: Index, query: Query, fusion: Fusion | None, k: int) -> list[
             "Finding all products needs the detector, which is not here. An index update "
             "downloads it, unless it is set to none."
         )
-    found = [
-        (float(score), photo, box)
+    places = [
+        _Place(float(score), photo, box, score < FAINT_SHARE * objects.scores[0])
         for photo, objects in enumerate(query.features(detector))
         for box, score in zip(objects.boxes, objects.scores, strict=True)
     ]
-    places = [(photo, box) for _, photo, box in sorted(found, reverse=True)[:MOST_OBJECTS]]
     # A product that fills its photo leaves the detector nothing to set it off from.
-    bare = [photo for photo in range(len(query)) if all(photo != number for number, _ in places)]
+    bare = set(range(len(query))) - {place.photo for place in places}
+    places += [_Place(0, photo, Box(), is_faint=True) for photo in bare]
+    places = sorted(places, reverse=True)[:MOST_OBJECTS]
+
     query = replace(query, is_framed=True, is_quick=len(places) > MOST_LOOKED_AT_CLOSELY)
-    objects = [
-        FoundObject(
-            photo, box, index.rank(query.only([photo]).within(0, box.grown(MARGIN)), fusion, k)
-        )
-        for photo in range(len(query))
-        for box in in_reading_order([box for number, box in places if number == photo])
+    found: list[dict[Box, Answer]] = [{} for _ in query.pictures]
+    for _, photo, box, is_faint in places:
+        answer = index.rank(query.only([photo]).within(0, box.grown(MARGIN)), fusion, k)
+        is_background = is_faint and box.is_cut_off and answer.verdict == "none"
+        if not is_background:
+            found[photo][box] = answer
+    return [
+        FoundObject(photo, box, answers[box])
+        for photo, answers in enumerate(found)
+        for box in in_reading_order(list(answers))
     ]
-    for photo in bare if len(places) < MOST_OBJECTS else ():
-        if (answer := index.rank(query.only([photo]), fusion, k)).verdict != "none":
-            objects.append(FoundObject(photo, Box(), answer))
-    return sorted(objects, key=lambda found: found.photo)
 
 
 def in_reading_order(boxes: list[Box]) -> list[Box]:

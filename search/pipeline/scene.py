@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from search.pipeline.index import Index
 
 MOST_PHOTOS = 4
+MOST_OFFERED = 8
 # A large box shows little that the photo did not. So unless a box gains this much in cosine for
 # each share of the photo that it covers, it may confirm the photo's product but not replace it.
 GAIN_PER_AREA = 0.25
@@ -41,12 +42,13 @@ def surveyed(index: "Index", detector: Extractor[Objects], look: Look, k: int) -
     clearest, *others = np.argsort(nearest, kind="stable")[:MOST_PHOTOS].tolist()
     if not (found := candidates(index, detector, look, clearest)):
         return Scene(look)
-    subject, regions = found[0], _regions(index, look, clearest, found)
+    subject, regions = found[0], _regions(index, detector, look, clearest, found)
     as_it_was, has_several = Scene(look, tuple(regions)), regions[0].hit is not None
     if subject.gain <= 0 and not has_several:
         return as_it_was
 
-    query = look.query.within(clearest, subject.frame)
+    # Among several products, a frame would take in the neighbours.
+    query = look.query.within(clearest, subject.box if has_several else subject.frame)
     regions[0] = regions[0]._replace(is_searched=True)
     for photo in others:
         for best in candidates(index, detector, look, photo)[:1]:
@@ -60,7 +62,9 @@ def surveyed(index: "Index", detector: Extractor[Objects], look: Look, k: int) -
     return Scene(closer, tuple(regions))
 
 
-def _regions(index: "Index", look: Look, photo: int, found: list[Candidate]) -> list[Region]:
+def _regions(
+    index: "Index", detector: Extractor[Objects], look: Look, photo: int, found: list[Candidate]
+) -> list[Region]:
     """They have hits if the subject and another prominent object are different products."""
     regions = [Region(photo, candidate.box, is_searched=False) for candidate in found]
     offered = [
@@ -73,9 +77,11 @@ def _regions(index: "Index", look: Look, photo: int, found: list[Candidate]) -> 
         return regions
     alone, hits = replace(look.query.only([photo]), is_framed=True, is_quick=True), {}
     for number in offered:
-        closer = index.look(alone.within(0, found[number].frame), look.rivals.fusion, 1)
+        closer = index.look(alone.within(0, found[number].box), look.rivals.fusion, 1)
         if closer.belief >= OFFERED_BELIEF:
             hits[number] = closer.groups(1)[0][0]
     if 0 not in hits or len({hit.product for hit in hits.values()}) < 2:
         return regions
+    [objects] = alone.features(detector)
+    regions += [Region(photo, box, False) for box in objects.boxes[len(found) : MOST_OFFERED]]
     return [region._replace(hit=hits.get(number)) for number, region in enumerate(regions)]
