@@ -28,6 +28,8 @@ PLAIN_LENIENCY = 4
 # present products are. That bar is kept within these bounds.
 NONE_QUANTILE = 0.1
 NONE_BOUNDS = (0.35, 0.65)
+# Where keypoints match, the bar is this, which takes clashing colours or print to get under.
+NONE_DESPITE_KEYPOINTS = 0.125
 # The signals compare products, so they cannot see that the photos resemble none of them. Below this
 # cosine, the log odds fall by this much for each unit, unless keypoints speak for the best product.
 FAINT_COSINE = 0.25
@@ -103,7 +105,8 @@ class AutoJudge(Judge):
         if log_odds >= thresholds.match_log_odds(len(query), is_plain, len(places)):
             return Judgement("match", None, by_place)
         has_matches = any(rivals.matches(rival) for rival in range(len(rivals)))
-        if likely.sum() < thresholds.none_below and log_odds < 0 and not has_matches:
+        none_below = NONE_DESPITE_KEYPOINTS if has_matches else thresholds.none_below
+        if likely.sum() < none_below and log_odds < 0:
             return Judgement("none", None, by_place)
         has_close_second = (likely[1:] > CLOSE_SECOND * likely[0]).any() and likely.sum() > 0.5
         is_look_alike = has_close_second or log_odds >= math.log(MATCH_ODDS)

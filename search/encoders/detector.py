@@ -1,7 +1,7 @@
 """Finds the objects in a photo, whatever they are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from search.corpus import Progress
 from search.encoders.checkpoint import CONFIG, VOCABULARY, WEIGHTS, DetectorCheckpoint
 from search.encoders.encoder import Network
 from search.errors import InputError
-from search.images import Photo, decode
+from search.images import Photo, decode, plain_backdrop
 from search.imaging.crops import Box, overlaps, shared_areas
 from search.records import Record
 
@@ -40,6 +40,7 @@ class Objects(Record):
 
     edges: Array
     scores: Array
+    is_on_plain_backdrop: bool = False
 
     @property
     def boxes(self) -> list[Box]:
@@ -71,7 +72,8 @@ class Detector:
         [boxes], [log_odds] = self.network(pixels[None])
         middles, reaches = boxes[:, :2], boxes[:, 2:] / 2
         edges = np.hstack([middles - reaches, middles + reaches]).clip(0, 1)
-        return distinct_objects(edges, 1 / (1 + np.exp(-log_odds.max(axis=1))))
+        objects = distinct_objects(edges, 1 / (1 + np.exp(-log_odds.max(axis=1))))
+        return replace(objects, is_on_plain_backdrop=plain_backdrop(pixels) is not None)
 
 
 def distinct_objects(edges: Array, scores: Array) -> Objects:

@@ -18,6 +18,8 @@ MOST_CANDIDATES = 3
 SHOWN_MARGIN = 0.04
 # Pictures leave room around their product, and so does a frame.
 MARGIN = 0.25
+# Unless the backdrop is plain, more room than this share of the photo would mostly add clutter.
+MOST_ROOM = 0.07
 # A picture may show only the middle of a long thing, such as a resistor without its leads.
 CORE_SHARE = 0.35
 # That is tried for the likeliest object, if its cosine is below this.
@@ -56,7 +58,7 @@ def candidates(
 
     [objects], of_whole = query.features(detector), cosine(Box())
     found = [
-        candidate(box, box.grown(MARGIN), _prominence(box, objects.scores[number]))
+        candidate(box, _frame(box, objects), _prominence(box, objects.scores[number]))
         for number, box in enumerate(objects.boxes[:MOST_CANDIDATES])
     ]
     found.sort(key=lambda one: -one.cosine - PROMINENCE_WEIGHT * np.log(one.prominence))
@@ -64,6 +66,14 @@ def candidates(
         core = candidate(found[0].box, _core(found[0].box), found[0].prominence)
         found[0] = max(found[0], core, key=lambda one: one.cosine)
     return found
+
+
+def _frame(box: Box, objects: Objects) -> Box:
+    if objects.is_on_plain_backdrop:
+        return box.grown(MARGIN)
+    corners = np.reshape(box, (2, 2))
+    room = np.minimum(MARGIN * np.ptp(corners, axis=0), MOST_ROOM)
+    return Box.around(np.append(corners[0] - room, corners[1] + room))
 
 
 def _core(box: Box) -> Box:

@@ -56,10 +56,11 @@ def surveyed(index: "Index", detector: Extractor[Objects], look: Look, k: int) -
                 query = query.within(photo, best.frame)
                 regions.append(Region(photo, best.box, is_searched=True))
     closer = index.look(query, look.rivals.fusion, k)
-    is_clear = subject.gain >= GAIN_PER_AREA * subject.frame.area
-    if closer.winners != look.winners and not (is_clear or has_several):
-        return as_it_was
-    return Scene(closer, tuple(regions))
+    if closer.winners == look.winners:
+        is_better = closer.belief >= look.belief
+    else:
+        is_better = subject.gain >= GAIN_PER_AREA * subject.frame.area
+    return Scene(closer, tuple(regions)) if is_better or has_several else as_it_was
 
 
 def _regions(
