@@ -110,9 +110,11 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
         encoder, embeddings = self.extractor(), [content.embeddings for content in contents]
         scorer = AutoScorer(encoder, fitted, contents, layout, self.shortlist, self.renormalise)
         weights = read_weights(self.verdict_weights)
+        evidence = self.evidence(fitted, contents)
         judge = AutoJudge(
             SignalReader(encoder, scorer, embeddings, fitted.strangers),
             Thresholds(fitted.calibration, weights, self.false_match_rate),
+            next(kind for kind in evidence if isinstance(kind, Patches)),
         )
         reader = PrintReader() if self.read_print else None
         costly: list[Evidence] = [SharedPrint(reader, self.print_weight)] if reader else []
@@ -121,7 +123,7 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
         return Stages(
             scorer,
             self.fusion or fitted.recipe.fusion,
-            [*self.evidence(fitted, contents), Costly(costly, is_needed)],
+            [*evidence, Costly(costly, is_needed)],
             judge,
             partial(local_detector, self.detector),
             reader,

@@ -9,6 +9,8 @@ import numpy as np
 from search.arrays import Array
 from search.auto.signals import SignalReader, Signals
 from search.auto.weights import Weights
+from search.evidence.patches import Patches
+from search.pipeline.answer import Doubt
 from search.pipeline.method import Judge, Judgement
 from search.pipeline.query import Query
 from search.pipeline.rivals import Rivals
@@ -36,6 +38,9 @@ FAINT_COSINE = 0.25
 FAINT_PENALTY = 25
 # With this share of the first one's probability, another product is named as the cause of doubt.
 CLOSE_SECOND = 0.1
+# Several photos that give a product this probability leave only its details to be checked, which
+# takes a thing whose patches line up.
+AGREED = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +96,7 @@ class Thresholds:
 class AutoJudge(Judge):
     reader: SignalReader
     thresholds: Thresholds
+    patches: Patches
 
     def judge(self, query: Query, rivals: Rivals) -> Judgement:
         signals, places, gaps, cosine = self.reader.read(query, rivals)
@@ -103,17 +109,20 @@ class AutoJudge(Judge):
 
         is_plain = all(photo.is_studio for photo in query.features(self.reader.encoder))
         if log_odds >= thresholds.match_log_odds(len(query), is_plain, len(places)):
-            return Judgement("match", None, by_place)
+            return Judgement("match", None, by_place, is_final=True)
         has_matches = any(rivals.matches(rival) for rival in range(len(rivals)))
         none_below = NONE_DESPITE_KEYPOINTS if has_matches else thresholds.none_below
         if likely.sum() < none_below and log_odds < 0:
             return Judgement("none", None, by_place)
         has_close_second = (likely[1:] > CLOSE_SECOND * likely[0]).any() and likely.sum() > 0.5
-        is_look_alike = has_close_second or log_odds >= math.log(MATCH_ODDS)
-        return Judgement("uncertain", "look_alikes" if is_look_alike else "unclear", by_place)
+        is_likely = log_odds >= math.log(MATCH_ODDS)
+        doubt: Doubt = "look_alikes" if has_close_second or is_likely else "unclear"
+        is_agreed = len(query) > 1 and by_place[places[0]] >= AGREED
+        is_final = is_agreed and not self.patches.line_up(query, rivals)
+        return Judgement("uncertain", doubt, by_place, is_final)
 
     def is_unsure(self, query: Query, rivals: Rivals) -> bool:
-        return self.judge(query, rivals).verdict != "match"
+        return not self.judge(query, rivals).is_final
 
 
 def probability(log_odds: float) -> float:

@@ -19,6 +19,8 @@ VIEWS_PER_RIVAL = 2
 CACHED_PICTURES = 128
 # What a patch's match counts for when none of its four neighbours agrees with it.
 LONE_MATCH = 0.25
+# Below this mean credit, as for two heaps of fruit, keypoints and print seldom confirm anything.
+LINED_UP = 0.18
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,14 @@ class Patches(Evidence):
         scores = [self._scores(query, photo, rivals, usable) for photo in range(len(query))]
         return Finding(self._weight * np.mean(scores, axis=0))
 
+    def line_up(self, query: Query, rivals: Rivals) -> bool:
+        """Whether a photo and the best rival's picture show one rigid thing from one side."""
+        best = int(rivals.scores.argmax())
+        photo = int(rivals.to_views(best).min(axis=1).argmin())
+        picture = rivals.nearest_pictures(best, photo)[0]
+        _, credits = self._matches(query, photo, rivals.store, picture)
+        return bool(centre_weights(len(credits)) @ credits >= LINED_UP)
+
     def _usable_views(self, rivals: Rivals) -> list[Array]:
         """For each rival, a flag for each view. Studio pictures go first if every rival has one.
 
@@ -77,21 +87,21 @@ class Patches(Evidence):
 
     def _scores(self, query: Query, photo: int, rivals: Rivals, usable: list[Array]) -> Array:
         """How well each rival explains one photo's patches."""
-        tokens = query.features(self._encoder)[photo].tokens
-        patches = query.once(photo, self._space, partial(self._space, tokens))
-
-        def matches_in(picture: str) -> Array:
-            compare = partial(best_matches, patches, self._patches_of(rivals.store, picture))
-            return query.once(photo, (self._space, rivals.store, picture), compare)
-
+        matches_in = partial(self._matches, query, photo, rivals.store)
         per_rival = []
         for rival, is_usable in enumerate(usable):
             pictures = rivals.nearest_pictures(rival, photo, is_usable)[:VIEWS_PER_RIVAL]
             per_rival.append(np.max(list(map(matches_in, pictures)), axis=0))
         cosines, credits = np.stack(per_rival, axis=1)
         # A patch that no rival explains is background, and so is much of what lies near the edge.
-        weights = centre_weights(len(patches)) * cosines.max(axis=0) ** 2
+        weights = centre_weights(cosines.shape[1]) * cosines.max(axis=0) ** 2
         return credits @ weights / max(weights.sum(), 1e-12)
+
+    def _matches(self, query: Query, photo: int, store: PictureStore, picture: str) -> Array:
+        tokens = query.features(self._encoder)[photo].tokens
+        patches = query.once(photo, self._space, partial(self._space, tokens))
+        compare = partial(best_matches, patches, self._patches_of(store, picture))
+        return query.once(photo, (self._space, store, picture), compare)
 
     def _read_patches(self, store: PictureStore, picture: str) -> Array:
         [features] = store.features(self._encoder, [picture])

@@ -72,8 +72,8 @@ def answer(index: "Index", query: Query, fusion: Fusion, k: int) -> Answer:
 
 
 def _needs_no_label(index: "Index", look: Look) -> bool:
-    """Whether the pictures are sure, and of a product that no part number sets off from another."""
-    if not look.is_sure or len(look.winners) > 1:
+    """Whether the pictures settle it, on a product that no part number sets off from another."""
+    if not (look.judgement and look.judgement.is_final) or len(look.winners) > 1:
         return False
     numbers = index.register.numbers(look.winners[0]).values()
     # Plain numbers are mostly a database's, and are not printed on anything.
@@ -89,7 +89,8 @@ def _needs_objects(look: Look, found: list[Mark]) -> bool:
         return False
     if found:
         return not claims.is_undisputed(found, look)
-    return not look.is_sure and (len(look.query) == 1 or look.belief < LIKELY)
+    is_open = look.judgement is not None and not look.judgement.is_final
+    return is_open and (len(look.query) == 1 or look.belief < LIKELY)
 
 
 def _concluded(index: "Index", scene: Scene, reading: _Reading, k: int) -> Answer:

@@ -42,6 +42,8 @@ class Judgement(NamedTuple):
     doubt: Doubt | None
     # By place in the first stage, for the likeliest products. Twins count as their first.
     probabilities: Mapping[int, float]
+    # Nothing that costs more is likely to change it.
+    is_final: bool = False
 
 
 class Judge(ABC):
