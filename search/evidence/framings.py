@@ -23,7 +23,7 @@ class Framings(Evidence):
     lead: float
 
     def weigh(self, query: Query, rivals: Rivals) -> Finding | None:
-        if not (query.is_boxed or query.is_framed) or query.is_quick or len(rivals) < 2:
+        if not (query.is_boxed or query.is_framed) or len(rivals) < 2:
             return None
         best = np.maximum(rivals.scores, self._with_trimmed_pictures(query, rivals))
         if query.is_boxed:

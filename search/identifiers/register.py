@@ -23,6 +23,7 @@ QUANTITY = re.compile(
 )
 # A number that is part of this many products' texts is not looked into.
 MOST_MENTIONS = 2000
+SAMPLE = 500
 
 
 class Identity(NamedTuple):
@@ -84,6 +85,17 @@ class Register:
             and digits_in(number.text)
             and not QUANTITY.fullmatch(number.text)
         }
+
+    def is_labelled(self, product: int) -> bool:
+        """Whether it has a number of the kind that is printed. Plain ones are mostly database ids."""
+        numbers = (number.text for number in self.numbers(product).values())
+        return any(digits_in(text) >= 3 and any(map(str.isalpha, text)) for text in numbers)
+
+    @cached_property
+    def has_labels(self) -> bool:
+        """Whether any of a sample of the products is labelled."""
+        products = list(self.identities)
+        return any(map(self.is_labelled, products[:: 1 + len(products) // SAMPLE]))
 
     def singled_out(self, twins: Collection[int], read: Iterable[Phrase]) -> tuple[int, str] | None:
         """The one twin whose key, or all of whose name's own words, were read, and those words.

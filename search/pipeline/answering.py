@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from search.fusion import Fusion, as_cosines
-from search.identifiers.phrases import digits_in
 from search.pipeline import claims, marks
 from search.pipeline.answer import Answer, Doubt, Hit, Verdict
 from search.pipeline.claims import Claim
@@ -75,9 +74,7 @@ def _needs_no_label(index: "Index", look: Look) -> bool:
     """Whether the pictures settle it, on a product that no part number sets off from another."""
     if not (look.judgement and look.judgement.is_final) or len(look.winners) > 1:
         return False
-    numbers = index.register.numbers(look.winners[0]).values()
-    # Plain numbers are mostly a database's, and are not printed on anything.
-    if not any(digits_in(text) >= 3 and any(map(str.isalpha, text)) for text, _ in numbers):
+    if not index.register.is_labelled(look.winners[0]):
         return True
     scores = look.rivals.first_stage
     cosines = as_cosines(scores.distances[list(islice(distinct_places(scores, index.layout), 2))])

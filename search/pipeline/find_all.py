@@ -14,8 +14,8 @@ from search.pipeline.query import Query
 MARGIN = 0.03
 # A box is faint with less than this share of its photo's best score.
 FAINT_SHARE = 0.5
-# With more objects than this, each gets the quick answer.
-MOST_LOOKED_AT_CLOSELY = 12
+# With more objects than this, their print is not read.
+MOST_READ = 12
 
 
 class _Place(NamedTuple):
@@ -50,10 +50,14 @@ def find_all(index: Index, query: Query, fusion: Fusion | None, k: int) -> list[
     places += [_Place(0, photo, Box(), is_faint=True) for photo in bare]
     places = sorted(places, reverse=True)[:MOST_OBJECTS]
 
-    query = replace(query, is_framed=True, is_quick=len(places) > MOST_LOOKED_AT_CLOSELY)
     found: list[dict[Box, Answer]] = [{} for _ in query.pictures]
     for _, photo, box, is_faint in places:
-        answer = index.rank(query.only([photo]).within(0, box.grown(MARGIN)), fusion, k)
+        alone = replace(query.only([photo]), is_framed=True).within(0, box.grown(MARGIN))
+        answer = index.rank(replace(alone, is_quick=True), fusion, k)
+        # Reading takes as long as three more objects, so it waits for a label that could decide.
+        has_label = answer.doubt == "twins" or (index.register.has_labels and not is_faint)
+        if answer.is_provisional and has_label and len(places) <= MOST_READ:
+            answer = index.rank(alone, fusion, k)
         is_background = is_faint and box.is_cut_off and answer.verdict == "none"
         if not is_background:
             found[photo][box] = answer
