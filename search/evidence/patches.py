@@ -20,7 +20,7 @@ CACHED_PICTURES = 128
 # What a patch's match counts for when none of its four neighbours agrees with it.
 LONE_MATCH = 0.25
 # Below this mean credit, as for two heaps of fruit, keypoints and print seldom confirm anything.
-LINED_UP = 0.18
+LINED_UP = 0.2
 
 
 @dataclass(frozen=True, eq=False)

@@ -87,7 +87,7 @@ class Register:
         }
 
     def is_labelled(self, product: int) -> bool:
-        """Whether it has a number of the kind that is printed. Plain ones are mostly database ids."""
+        """Whether it has a number that is printed on things. Plain ones are mostly database ids."""
         numbers = (number.text for number in self.numbers(product).values())
         return any(digits_in(text) >= 3 and any(map(str.isalpha, text)) for text in numbers)
 
