@@ -23,9 +23,9 @@ from search.errors import InputError
 from search.features import MemoryStore
 from search.images import Photo
 from search.metrics import prior_weights
+from search.pipeline.candidates import candidates
 from search.pipeline.index import Index
 from search.pipeline.query import Query
-from search.pipeline.scene import surveyed
 from search.sources.catalog import read_path
 from search.sources.files import File, local_file
 from search.sources.queries import read_answered_queries
@@ -152,11 +152,11 @@ def fit_weights(groups: Mapping[str, Sequence[Sequence[Example]]]) -> Weights:
 
 
 def _framings(index: Index, query: Query) -> list[Query]:
-    """The whole photos, and for a query of one, also the box that a closer look would pick."""
+    """The whole photos, and for a query of one, also the box that a closer look would try."""
     if len(query) > 1 or not (detector := index.stages.detector()):
         return [query]
-    closer = surveyed(index, detector, index.look(query, index.stages.fusion, 1), 1).look.query
-    return [query, closer] if closer.is_boxed else [query]
+    subject = candidates(index, detector, index.look(query, index.stages.fusion, 1), 0)[:1]
+    return [query, *(query.within(0, found.frame) for found in subject if found.gain > 0)]
 
 
 def _position(index: Index, reading: Reading, product: int | None) -> int | None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 READING_GAP = 0.3
 # The share of its probability that a product keeps if the photos show a sibling's number.
 DESPITE_SIBLING = 0.1
-# From this probability on, more photos than one are not searched for objects.
+# From this probability on, boxes add too little to a query of several photos to be worth their time.
 LIKELY = 0.9
 
 
@@ -72,7 +72,7 @@ def answer(index: "Index", query: Query, fusion: Fusion, k: int) -> Answer:
 
 def _needs_no_label(index: "Index", look: Look) -> bool:
     """Whether the pictures settle it, on a product that no part number sets off from another."""
-    if not (look.judgement and look.judgement.is_final) or len(look.winners) > 1:
+    if not look.is_final or len(look.winners) > 1:
         return False
     if not index.register.is_labelled(look.winners[0]):
         return True
@@ -86,8 +86,7 @@ def _needs_objects(look: Look, found: list[Mark]) -> bool:
         return False
     if found:
         return not claims.is_undisputed(found, look)
-    is_open = look.judgement is not None and not look.judgement.is_final
-    return is_open and (len(look.query) == 1 or look.belief < LIKELY)
+    return not look.is_final and (len(look.query) == 1 or look.belief < LIKELY)
 
 
 def _concluded(index: "Index", scene: Scene, reading: _Reading, k: int) -> Answer:

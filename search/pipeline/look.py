@@ -58,6 +58,10 @@ class Look:
         return self.judgement is not None and self.judgement.verdict == "match"
 
     @property
+    def is_final(self) -> bool:
+        return self.judgement is None or self.judgement.is_final
+
+    @property
     def cosine(self) -> float:
         return float(as_cosines(self.rivals.first_stage.distances).max())
 
