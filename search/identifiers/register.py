@@ -21,6 +21,8 @@ QUANTITY = re.compile(
     r"([kmnpuµμgt]?(g|l|m|v|w|a|ah|f|h|hz|b)|[cd]l|cm|oz|lbs?|in|ft|pcs|pk|ct|kcal|kj|rpm|%)\W*",
     re.IGNORECASE,
 )
+# Every best-before date has one.
+YEAR = re.compile(r"(19|20)\d\d")
 # A number that is part of this many products' texts is not looked into.
 MOST_MENTIONS = 2000
 SAMPLE = 500
@@ -71,7 +73,7 @@ class Register:
         found = {
             phrase.squeezed: Number(phrase.text, len(phrase.squeezed) >= TELLING_NUMBER)
             for phrase in phrases(name)
-            if all(map(digits_in, phrase.text.split()))
+            if all(map(digits_in, phrase.text.split())) and not YEAR.fullmatch(phrase.text)
         }
         for text in (*codes, key):
             form, has_letters = squeezed(text), any(map(str.isalpha, text))

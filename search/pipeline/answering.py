@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 READING_GAP = 0.3
 # The share of its probability that a product keeps if the photos show a sibling's number.
 DESPITE_SIBLING = 0.1
-# From this probability on, boxes add too little to a query of several photos to be worth their time.
+# From this probability on, boxes add too little to a query of several photos for their time.
 LIKELY = 0.9
 
 

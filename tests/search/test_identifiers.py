@@ -93,6 +93,7 @@ def numbered(identities, text):
         ("16205-2RS", set()),
         ("Bearing", set()),
         ("500 ml", set()),
+        ("Best before 2027", set()),
         ("13.95", set()),
         ("4 006381 333931", {2}),
         ("LM293", {3, 4}),
@@ -102,7 +103,7 @@ def test_part_numbers(text, products):
     identities = [
         Identity("a", "Bearing 6205-2RS"),
         Identity("6204-2RS", "Bearing"),
-        Identity("1395", "Oil 500ml", [comparable("4006381333931")]),
+        Identity("1395", "Oil 2027 500ml", [comparable("4006381333931")]),
         Identity("b", "Comparator (LM293), DIP"),
         Identity("c", "", ["lm293"]),
     ]
