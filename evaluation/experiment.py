@@ -10,8 +10,9 @@ from evaluation.runs import BASELINES, ONE_PHOTO, SINGLE, Run, Summary
 from evaluation.scoring import AnswerKey, Tally
 from evaluation.speed.measurement import milliseconds
 from search.corpus import Progress
-from search.features import MemoryStore, PictureStore
+from search.features import MemoryStore, PictureStore, StoreWrapper
 from search.fusion import Fusion
+from search.images import HeldPhoto, Photo
 from search.pipeline.answer import Answer
 from search.pipeline.index import Index
 from search.pipeline.query import Query as Search
@@ -41,6 +42,13 @@ class Experiment:
         return [measurement.finished(name, fusion) for fusion in fusions]
 
 
+class _AsSearched(StoreWrapper):
+    """Its photos are decoded as those of a search are."""
+
+    def photo(self, picture: str) -> Photo:
+        return HeldPhoto.of(self.store.photo(picture))
+
+
 class _Measurement:
     def __init__(self, plan: Experiment, index: Index, fusions: Sequence[str]) -> None:
         self.plan, self.served, self.default = plan, index, index.stages.fusion
@@ -66,7 +74,7 @@ class _Measurement:
         self.shortlist_changes: dict[str, list[bool]] = defaultdict(list)
 
     def add(self, number: int, query: Query) -> None:
-        store = self._timed(query) if number < TIMED_QUERIES else self.plan.store
+        store = self._timed(query) if number < TIMED_QUERIES else _AsSearched(self.plan.store)
         search = Search(tuple(query.pictures), store)
         for fusion in self.fusions:
             answer = self.exact.rank(search, fusion, TOP)
@@ -98,7 +106,7 @@ class _Measurement:
 
     def _timed(self, query: Query) -> PictureStore:
         """Time the query as a search would run it, and give the store that now has its features."""
-        store = MemoryStore(map(self.plan.store.photo, query.pictures))
+        store = MemoryStore(map(_AsSearched(self.plan.store).photo, query.pictures))
 
         def time(fusion: Fusion) -> float:
             search = Search(tuple(query.pictures), store)

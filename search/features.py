@@ -88,6 +88,22 @@ class PictureStore(ABC):
         return dict(zip(pictures, extracted, strict=True))
 
 
+@dataclass(frozen=True)
+class StoreWrapper(PictureStore):
+    """It passes everything on to another store, apart from what a subclass changes."""
+
+    store: PictureStore
+
+    def photo(self, picture: str) -> Photo:
+        return self.store.photo(picture)
+
+    def recall(self, picture: str, key: str) -> Arrays | None:
+        return self.store.recall(picture, key)
+
+    def remember(self, picture: str, key: str, arrays: Arrays) -> None:
+        self.store.remember(picture, key, arrays)
+
+
 class MemoryStore(PictureStore):
     def __init__(self, photos: Iterable[Photo]) -> None:
         self._photos = {photo.digest: photo for photo in photos}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from search.arrays import Array, Arrays
-from search.features import Extractor, Features, PictureStore, of_part
+from search.arrays import Array
+from search.features import Extractor, Features, StoreWrapper, of_part
 from search.images import Photo, foreground, shrink
 from search.imaging.crops import Box
 from search.records import Record
@@ -31,11 +31,8 @@ class Trimmer:
         return [Trim(np.array(_trimmed(photo), float)) for photo in photos]
 
 
-@dataclass(frozen=True)
-class TrimmedPictures(PictureStore):
+class TrimmedPictures(StoreWrapper):
     """Another store, whose features are those of its trimmed pictures."""
-
-    store: PictureStore
 
     def box(self, picture: str) -> Box:
         [trim] = self.store.features(Trimmer(), [picture])
@@ -46,15 +43,6 @@ class TrimmedPictures(PictureStore):
     ) -> Iterator[Features]:
         for picture in pictures:
             yield from self.store.features(of_part(extractor, self.box(picture)), [picture])
-
-    def photo(self, picture: str) -> Photo:
-        return self.store.photo(picture)
-
-    def recall(self, picture: str, key: str) -> Arrays | None:
-        return self.store.recall(picture, key)
-
-    def remember(self, picture: str, key: str, arrays: Arrays) -> None:
-        self.store.remember(picture, key, arrays)
 
 
 def _trimmed(photo: Photo) -> Box:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from search.identifiers.phrases import digits_in
 from search.identifiers.register import Register
 from search.pipeline.answer import Doubt, Hit, Verdict
-from search.pipeline.look import CLEAR_COSINE, LOOK_ALIKE_GAP, Look
+from search.pipeline.look import LOOK_ALIKE_GAP, Look
 from search.pipeline.marks import Mark, Printed
 from search.pipeline.scene import Scene
 
@@ -97,8 +97,7 @@ def claimed(marks: Sequence[Mark], scene: Scene) -> Claim | None:
         return Claim(marks, DISPUTED, "uncertain", "codes", is_second=True)
     if has_several:
         return Claim(marks, BELIEF[best.kind], "uncertain", "codes")
-    is_resembled = best.product in look.winners and look.cosine >= CLEAR_COSINE
-    if best.kind == "hint" and not (look.shows_a_product or is_resembled):
+    if best.kind == "hint" and not (look.shows_a_product or best.product in look.winners):
         return Claim(marks, DISPUTED, "uncertain", "unclear")
     return Claim(marks[:1], BELIEF[best.kind], "match")
 

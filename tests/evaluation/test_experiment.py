@@ -55,7 +55,7 @@ def test_each_photo_is_encoded_once_and_baselines_average_over_photos(tiny, monk
     monkeypatch.setattr(Encoder, "pixels", lambda self, one: seen.append(one) or pixels(self, one))
 
     runs = Experiment(queries, LABELS, MemoryStore(photos)).run("siglip2", index)
-    assert seen == photos
+    assert [photo.digest for photo in seen] == [photo.digest for photo in photos]
     runs = {run.summary.fusion: run.summary for run in runs}
     assert (len(runs), runs["ef-avg"].queries, runs["ef-avg"].absent_queries) == (10, 6, 1)
     assert runs["ef-avg"].top1 == runs["ef-avg"].top1_by_photos[2] == pytest.approx(5 / 6)

@@ -10,7 +10,7 @@ from mvweb.services.access import accounts, tokens
 
 PUBLIC = {"/accounts/login/", "/accounts/setup/1/", "/health", "/ready"}
 SEARCH_PAGES = {
-    *("/", "/accounts/logout/", "/search/", "/search/confirm/", "/products/1/"),
+    *("/", "/accounts/logout/", "/search/", "/search/confirm/", "/search/counts/", "/products/1/"),
     f"/pictures/{'0' * 64}/small.jpg",
 }
 SEARCH_OPERATIONS = {

@@ -116,7 +116,7 @@ def test_another_angle_encodes_only_the_new_photo(catalog, monkeypatch):
     searching.search(catalog, photos[:2])
     monkeypatch.setattr(Encoder, "pixels", lambda self, one: seen.append(one) or pixels(self, one))
     assert searching.search(catalog, photos).results[0].product.key == "p3"
-    assert seen == photos[2:]
+    assert [photo.digest for photo in seen] == [photos[2].digest]
 
 
 def test_deleting_a_catalogue_frees_what_no_other_one_uses(mvweb, catalog, tmp_path):

@@ -115,7 +115,7 @@ def test_rivals_follow_their_scores_and_stay_ahead_of_the_rest(random, count):
     before = np.argsort(distances)
     first_stage = Scores(np.arange(12), distances, distances[None], np.arange(13))
     finding = rivals.Finding(scores - (1 - distances[before[:count]] ** 2 / 2))
-    weighed = rivals.Rivals(None, None, None, first_stage, before[:count], (finding,))
+    weighed = rivals.Rivals(None, None, None, None, first_stage, before[:count], (finding,))
     after = np.argsort(weighed.final_distances())
     assert after.tolist() == [*before[np.argsort(-scores)], *before[count:]]
 

@@ -26,7 +26,7 @@ from search.pipeline.query import Query
 from tests.helpers import as_photo, photo, query
 from tests.search.test_auto import built, randoms
 
-BY_LEAD = Weights(intercept=0, lead=1, misfit=0, drift=0, coverage=0, temperature=0.04)
+BY_LEAD = Weights(**dict.fromkeys(Weights.model_fields, 0) | {"lead": 1, "temperature": 0.04})
 
 
 def trials(leads):
@@ -73,8 +73,8 @@ def test_noise_leaves_no_residual_and_a_sibling_does(random):
 def test_the_fit_agrees_with_scikit_learn_and_is_calibrated(monkeypatch):
     monkeypatch.setattr(fitting, "PENALTY", 0)
     random = np.random.default_rng(0)
-    signals = random.normal(size=(20_000, 4))
-    is_right = random.random(len(signals)) < expit(signals @ [1, -2, 0.5, 0] + 1)
+    signals = random.normal(size=(20_000, len(Signals._fields)))
+    is_right = random.random(len(signals)) < expit(signals @ [1, -2, 0.5, 0, -1, 0] + 1)
     examples = [
         fitting.Example(False, row, np.array([0, 0.1]), int(not right))
         for row, right in zip(signals, is_right, strict=True)

@@ -19,6 +19,7 @@ let confirming = Promise.resolve();
 
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const isLoggedOut = (reply) => reply.redirected || reply.status === 403;
+const wantsAll = () => form.elements.all.value === "true";
 const edgesOf = (button) => button.dataset.box.split(",").map(Number);
 const copyOf = (template) => document.querySelector(template).content.firstElementChild.cloneNode(true);
 
@@ -56,10 +57,10 @@ async function crop(item) {
 function chooseBox(button) {
   const item = tray.children[button.parentElement.dataset.photo];
   if (button.matches(".searched")) return crop(item);
-  if (form.elements.all.value) {
+  if (wantsAll()) {
     // The other photos show other things.
     forget([...photos.keys()].filter((other) => other !== item));
-    form.elements.all.value = "";
+    form.elements.all.value = "false";
   }
   photos.get(item).box = edgesOf(button);
   search();
@@ -96,7 +97,7 @@ async function search() {
 }
 
 async function askTwice(signal) {
-  if (!form.elements.all.value) {
+  if (!wantsAll()) {
     const body = currentQuery(({ small, box }) => [small, box]);
     body.append("quick", "on");
     if (!showReply(await post(location.pathname, body, signal))) return;
@@ -226,7 +227,7 @@ results.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-right]")) return confirmProduct(target.dataset.right);
   if (target.closest("[data-box]") && results.ariaBusy !== "true") return chooseBox(target.closest("[data-box]"));
   if (target.matches("[data-find-all]")) {
-    form.elements.all.value = "on";
+    form.elements.all.value = "true";
     return search();
   }
   if (target.matches("[data-clear-filter]")) {
