@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-# A comma ends a word unless it is a decimal one.
-WORD = re.compile(r"(?:[^\s,:;()\[\]#|=]|(?<=\d),(?=\d))+")
+# A comma or a full stop ends a word, as in "No.48213", unless it is a decimal one.
+WORD = re.compile(r"(?:[^\s,.:;()\[\]#|=]|(?<=\d)[,.](?=\d))+")
 # Everything but letters, digits, decimal points and line ends.
 PUNCTUATION = re.compile(r"[^\w.\n]|_|(?<!\d)\.|\.(?!\d)")
 MISREADS = str.maketrans("oilsbzμ", "011582u")

@@ -94,6 +94,7 @@ def numbered(identities, text):
         ("Bearing", set()),
         ("500 ml", set()),
         ("Best before 2027", set()),
+        ("Art.-Nr.1395", {2}),
         ("13.95", set()),
         ("4 006381 333931", {2}),
         ("LM293", {3, 4}),
