@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo install test test-long lint
 
 demo: install
-	@echo "The demo downloads the encoder (1.5 GB) and the Grocery Store Dataset (about 130 MB), once."
+	@echo "The demo downloads the encoder (1.5 GB), the detector (0.6 GB) and the Grocery Store Dataset (about 130 MB), once."
 	$(BIN)/mvweb demo $(if $(FROM),--from "$(FROM)")
 	$(BIN)/mvweb serve
 
