@@ -122,6 +122,7 @@ STATICFILES_DIRS = [("plotly", str(resources.files("plotly") / "package_data"))]
 WHITENOISE_USE_FINDERS = True
 # The import page streams a folder's files into one archive, and the server limits its size.
 DATA_UPLOAD_MAX_NUMBER_FILES = 200_000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # A preview sends one for each column of each sheet.
 FILE_UPLOAD_MAX_MEMORY_SIZE = 16 << 20  # A few phone photos need not go through the disk.
 
 LOGIN_REDIRECT_URL = "search"

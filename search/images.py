@@ -16,6 +16,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from search.arrays import Array
+from search.cut_jpeg import completed
 from search.errors import InputError
 from search.parallel import Budget
 
@@ -46,6 +47,10 @@ _memory = Budget(DECODING_BYTES)
 
 pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `decode` applies MAX_PIXELS, with a message that names the file.
+
+
+class DamagedError(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -110,12 +115,29 @@ def decode(photo: Photo, at_least: int | None = None) -> Image.Image:
     With `at_least`, a large photo comes back at a fraction of its size, which is several times
     faster, while both sides keep that many pixels if `MAX_REDUCED_PIXELS` allows.
     """
-    part = photo.part
     if isinstance(photo, HeldPhoto):
-        edges = left, top, right, bottom = _in_pixels(part, photo.pixels().size)
+        edges = left, top, right, bottom = _in_pixels(photo.part, photo.pixels().size)
         # By a power of two, as the JPEG decoder would have reduced it.
         spare = min(right - left, bottom - top) // at_least if at_least else 1
         return photo.pixels().reduce(2 ** int(math.log2(max(spare, 1))), edges)
+    try:
+        return _decoded(photo, at_least)
+    except DamagedError:
+        if data := completed(photo.data):
+            return _decoded(replace(photo, data=data), at_least)
+        raise
+
+
+def is_picture(file: IO[bytes]) -> bool:
+    """Whether its header is that of a format which `decode` reads."""
+    try:
+        return bool(Image.open(file, formats=FORMATS))
+    except (OSError, SyntaxError, ValueError):
+        return False
+
+
+def _decoded(photo: Photo, at_least: int | None) -> Image.Image:
+    part = photo.part
     with _opened(photo) as image, _memory.reserved(_draft(image, at_least, part)):
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
@@ -184,7 +206,7 @@ def _opened(photo: Photo) -> Iterator[Image.Image]:
     except UnidentifiedImageError as error:
         raise InputError(f"{photo.name}: not an image ({', '.join(FORMATS)})") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
-        raise InputError(f"{photo.name}: the image is truncated or damaged") from error
+        raise DamagedError(f"{photo.name}: the image is truncated or damaged") from error
 
 
 def _draft(image: Image.Image, at_least: int | None, part: Edges) -> int:

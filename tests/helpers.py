@@ -115,12 +115,12 @@ def wait_until(condition, seconds=120):
 class PictureServer(ThreadingHTTPServer):
     """On loopback. Every path is a picture of its own, unless `replies` has others for it."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _PictureHandler)
-        self.url, self.host = (
-            f"http://127.0.0.1:{self.server_port}",
-            f"127.0.0.1:{self.server_port}",
-        )
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.host = f"127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{self.host}"
         self.replies, self.pictures, self.sent = defaultdict(list), {}, []
         # With seconds by digest, it sends Last-Modified in place of an ETag.
         self.dates = None

@@ -38,6 +38,7 @@ class NewProduct(Schema):
     name: str = ""
     category: str = ""
     attributes: str = Field("{}", description="A JSON object whose values are texts")
+    picture_links: list[str] = Field([], description="Pictures for the server to download")
 
 
 class Change(Schema):
@@ -62,7 +63,10 @@ def list_products(
 
 @router.post("/catalogs/{catalog}/products", response={200: Change, **PROBLEMS})
 def add_product(
-    request: HttpRequest, catalog: str, pictures: File[list[UploadedFile]], new: Form[NewProduct]
+    request: HttpRequest,
+    catalog: str,
+    new: Form[NewProduct],
+    pictures: File[list[UploadedFile] | None] = None,
 ) -> Change:
     """Create a product, or add pictures to the one with this key. The catalogue must exist."""
     try:
@@ -70,7 +74,8 @@ def add_product(
     except ValidationError:
         raise InputError("attributes: not a JSON object whose values are texts") from None
     details = Details(new.name, new.category, attributes)
-    added = edits.add_product(catalogs.find(catalog), new.product.strip(), pictures, details)
+    key, links = new.product.strip(), list(filter(None, new.picture_links))
+    added = edits.add_product(catalogs.find(catalog), key, pictures or [], details, links=links)
     return Change(job=added.job.pk, left_out=added.left_out)
 
 
@@ -97,7 +102,7 @@ def delete_product(request: HttpRequest, catalog: str, key: str) -> Change:
 
 @router.delete("/catalogs/{catalog}/pictures/{picture}", response={200: Change, **PROBLEMS})
 def delete_picture(request: HttpRequest, catalog: str, picture: str, product: str) -> Change:
-    """Remove one picture from one product. A product goes with its last picture."""
+    """Remove one picture from one product. The product stays, also without any picture."""
     return Change(job=edits.remove_picture(catalogs.find(catalog), product, picture).pk)
 
 

@@ -45,9 +45,9 @@ def add_settings(parser: CommandParser) -> None:
     add_pairs(parser, "--set", "change one of the method's settings")
 
 
-def add_pairs(parser: CommandParser, option: str, meaning: str) -> None:
+def add_pairs(parser: CommandParser, option: str, meaning: str, form: str = "KEY=VALUE") -> None:
     parser.add_argument(
-        option, action="append", default=[], type=_key_and_value, metavar="KEY=VALUE", help=meaning
+        option, action="append", default=[], type=_key_and_value, metavar=form, help=meaning
     )
 
 

@@ -1,4 +1,4 @@
-"""Keeps the workers running beside the web server, and clears up what is stale."""
+"""Keeps the workers running beside the web server, starts the feeds' syncs, and clears up."""
 
 import contextlib
 import logging
@@ -13,7 +13,7 @@ from django.db import connection
 
 from mvweb.services import jobs
 from mvweb.services.catalog import feedback, history, lifecycle
-from mvweb.services.imports import uploads
+from mvweb.services.imports import feeds, uploads
 from mvweb.services.storage import garbage
 from search.encoders.checkpoint import cache_folder
 
@@ -53,6 +53,7 @@ class Supervisor:
                 history.expire()
                 lifecycle.expire()
                 garbage.collect()
+                feeds.queue_due()
             except Exception:
                 connection.close()
                 logger.exception("Checking the workers and jobs failed")

@@ -1,6 +1,7 @@
 from mvweb.models.batch import Batch
 from mvweb.models.catalog import Catalog, Facet, Product, View
 from mvweb.models.evaluation import Evaluation, SpeedReport, StoredRun
+from mvweb.models.feed import Feed
 from mvweb.models.feedback import Feedback, FeedbackPhoto
 from mvweb.models.history import Change, ChangedProduct, KeptPicture
 from mvweb.models.index import ActiveIndex
@@ -20,6 +21,7 @@ __all__ = [
     "Download",
     "Evaluation",
     "Facet",
+    "Feed",
     "Feedback",
     "FeedbackPhoto",
     "Garbage",

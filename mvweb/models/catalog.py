@@ -20,6 +20,8 @@ class Catalog(models.Model):
     view_count = models.PositiveIntegerField(default=0)
     # Whether the last table that was imported ended in a line break, as the next one should.
     table_was_terminated = models.BooleanField(default=False)
+    # The fields of `Choices` that its last import was read with.
+    import_choices = models.JSONField(default=dict)
     created = models.DateTimeField(auto_now_add=True)
     # A deleted catalogue is empty and hidden, and stays for as long as it can be restored.
     deleted = models.DateTimeField(null=True)

@@ -60,4 +60,6 @@ class Job(models.Model):
 
 
 ACTIVE = (Job.State.QUEUED, Job.State.RUNNING)
+# The kinds that change their catalogue, and have a result once they have.
+IMPORTS = ("ingest", "feed")
 RETRYABLE = (Job.State.FAILED, Job.State.CANCELLED)

@@ -17,7 +17,7 @@ from django.db.models.functions import Concat
 from django.utils import timezone
 
 from mvweb.models import Batch, Catalog, Job
-from mvweb.models.job import ACTIVE, RETRYABLE
+from mvweb.models.job import ACTIVE, IMPORTS, RETRYABLE
 from mvweb.services.errors import BusyError
 from mvweb.services.storage.locks import lock
 
@@ -71,7 +71,7 @@ def cancel(job: Job, even_if_applied: bool = False) -> bool:
     """
     active = Job.objects.filter(pk=job.pk, state__in=ACTIVE)
     if not even_if_applied:
-        active = active.filter(~Q(kind="ingest") | Q(result={}))
+        active = active.filter(~Q(kind__in=IMPORTS) | Q(result={}))
     ending = {"state": Job.State.CANCELLED, "ended": timezone.now(), "log": log_line("Cancelled")}
     return bool(active.update(**ending))
 

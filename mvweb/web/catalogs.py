@@ -26,10 +26,15 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
     catalog = get_object_or_404(Catalog, name=name)
     words = request.GET.get("q", "")
     products = catalogs.with_covers(facets.matching(catalog, [("words", words)]).order_by("key"))
+    if only_bare := "bare" in request.GET:
+        products = products.filter(views=None)
     indexes = {index.method: index for index in catalog.indexes.filter(view_count__gt=0)}
     context = {
         "catalog": catalog,
-        "page": page_of(request, products, count=None if words else catalog.product_count),
+        "page": page_of(
+            request, products, count=None if words or only_bare else catalog.product_count
+        ),
+        "needing_photos": catalog.products.filter(views=None).count(),
         "waiting": catalog.feedback.count(),
         "indexes": [
             (method, indexes.get(method))

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from mvweb.models import Feed
 from mvweb.services.catalog.facets import Where
 from search.errors import InputError
 from search.methods import DEFAULT_METHOD
@@ -81,13 +82,30 @@ class ProductForm(Form):
 class ImportForm(Form):
     catalog = forms.CharField(label="Catalogue")
     sync = forms.BooleanField(required=False)
+    # The name of the folder that was chosen.
+    label = optional_text()
+    url = optional_text()
+    hours = forms.TypedChoiceField(required=False, choices=Feed.Hours.choices, coerce=int)
+
+
+class FeedForm(Form):
+    choice = forms.ChoiceField(choices=[(one, one) for one in ("save", "sync", "preview", "stop")])
+    hours = forms.TypedChoiceField(choices=Feed.Hours.choices, coerce=int)
 
 
 class PreviewForm(Form):
     """Without a choice, the preview is imported."""
 
     choice = forms.ChoiceField(
-        required=False, choices=[(one, one) for one in ("discard", "suffix", "file")]
+        required=False, choices=[(one, one) for one in ("discard", "suffix", "file", "reread")]
+    )
+    # One for each column that the page showed. It is empty if its question is still open.
+    role = Texts(required=False)
+    encoding = forms.CharField(required=False)
+    name_encoding = forms.CharField(required=False)
+    base_url = forms.CharField(required=False)
+    top_folder = forms.ChoiceField(
+        required=False, choices=[(one, one) for one in ("category", "wrapping")]
     )
     # When the preview that the page showed was made.
     seen = forms.DateTimeField(required=False)

@@ -1,12 +1,16 @@
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from evaluation.curves import training_curves
 from mvweb.models import Change, Job, TrainedModel
+from mvweb.models.job import IMPORTS
 from mvweb.services import jobs
 from mvweb.services.experiments import dashboard
 from mvweb.services.imports import uploads
+from mvweb.web import import_choices
 from mvweb.web.shortcuts import action, page_of
 
 
@@ -26,14 +30,16 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         uploads.shown_differences(job),
         key=lambda one: (one.is_new, one.is_changed, not one.loses_something),
     )
-    context = {
+    context: dict[str, Any] = {
         "job": job,
         "model": model,
         "charts": charts,
         "page": page_of(request, shown),
         "change": Change.objects.filter(job=job).first(),
-        "is_applied": job.kind == "ingest" and bool(job.result),
+        "is_applied": job.kind in IMPORTS and bool(job.result),
     }
+    if job.kind == "preview" and not job.is_active:
+        context |= import_choices.context(job)
     return render(request, "jobs/detail.html", context)
 
 

@@ -15,6 +15,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from mvweb.models import Catalog, Job
 from mvweb.services import jobs
 from mvweb.services.access import tokens
+from mvweb.services.imports import feeds
 from mvweb.services.indexes import index_files
 from mvweb.tracing import traced
 from mvweb.web.middleware import Handler
@@ -22,6 +23,10 @@ from mvweb.web.middleware import Handler
 REQUESTS = prometheus.Histogram("mvweb_request_seconds", "Time to answer", ["route", "status"])
 JOBS = prometheus.Gauge("mvweb_jobs", "Jobs in each state", ["state"])
 VIEWS = prometheus.Gauge("mvweb_views", "Pictures in each catalogue", ["catalog"])
+FEED_FAILED = prometheus.Gauge("mvweb_feed_failed", "1 if its last sync failed", ["catalog"])
+FEED_SYNCED = prometheus.Gauge(
+    "mvweb_feed_synced_seconds", "Unix time of its last sync", ["catalog"]
+)
 PARTS: dict[str, Callable[[], object]] = {
     "database": lambda: Catalog.objects.exists(),
     "files": lambda: default_storage.exists("ready"),
@@ -73,7 +78,12 @@ def metrics(request: HttpRequest) -> HttpResponse:
     counts = dict(Job.objects.order_by().values_list("state").annotate(Count("pk")))
     for state in Job.State.values:
         JOBS.labels(state).set(counts.get(state, 0))
-    VIEWS.clear()
+    for gauge in (VIEWS, FEED_FAILED, FEED_SYNCED):
+        gauge.clear()
+    failing = set(feeds.failing().values_list("pk", flat=True))
+    for feed in feeds.living():
+        FEED_FAILED.labels(feed.catalog.name).set(feed.pk in failing)
+        FEED_SYNCED.labels(feed.catalog.name).set(feed.synced.timestamp())
     for name, count in Catalog.objects.values_list("name", "view_count"):
         VIEWS.labels(name).set(count)
     return HttpResponse(prometheus.generate_latest(), prometheus.CONTENT_TYPE_LATEST)

@@ -40,7 +40,7 @@ class Packer(FileUploadHandler):
         self.file_complete(0)
         self._zip.close()
 
-    def archive(self) -> tuple[str, IO[bytes]]:
+    def archive(self, folder_name: str = "") -> tuple[str, IO[bytes]]:
         """A label, and a zip of what was uploaded. One uploaded zip stays as it is."""
         names = self._zip.namelist()
         self.close()
@@ -48,7 +48,7 @@ class Packer(FileUploadHandler):
             raise InputError("Choose a file or a folder")
         if len(names) == 1 and names[0].lower().endswith(".zip"):
             return names[0], zipfile.ZipFile(self._file).open(names[0])
-        return names[0] if len(names) == 1 else "the uploaded folder", self._file
+        return names[0] if len(names) == 1 else folder_name or "the uploaded folder", self._file
 
 
 def packing_uploads(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

@@ -11,6 +11,8 @@ from mvweb.web.forms import ProductForm
 from mvweb.web.middleware import for_every_role
 from mvweb.web.shortcuts import action, showing_mistakes
 
+CAN_UNDO = "You can undo that in the catalogue's history."
+
 
 @for_every_role
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
@@ -64,14 +66,16 @@ def add_pictures(request: HttpRequest, pk: int) -> HttpResponse:
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     product = get_object_or_404(Product, pk=pk)
     edits.remove_products(product.catalog, [product.key])
-    return _after_removal(request, product)
+    messages.success(request, f"Removed {product.title}. {CAN_UNDO}")
+    return redirect(product.catalog)
 
 
 @action("That picture has already been removed.", "catalogs")
 def delete_view(request: HttpRequest, pk: int) -> HttpResponse:
     view = get_object_or_404(View, pk=pk)
     edits.remove_picture(view.product.catalog, view.product.key, view.picture)
-    return _after_removal(request, view.product)
+    messages.success(request, f"Removed the picture. {CAN_UNDO}")
+    return redirect(view.product)
 
 
 def _add_pictures(
@@ -81,10 +85,3 @@ def _add_pictures(
     messages.success(request, f"Pictures added: {added.new_pictures}.")
     for cause in added.left_out:
         messages.error(request, f"Left out: {cause}")
-
-
-def _after_removal(request: HttpRequest, product: Product) -> HttpResponse:
-    remains = product.views.exists()
-    removed = "the picture" if remains else product.title
-    messages.success(request, f"Removed {removed}. You can undo that in the catalogue's history.")
-    return redirect(product if remains else product.catalog)

@@ -1,8 +1,10 @@
 from django import template
+from django.templatetags.static import static
 from django.urls import reverse
 from django.utils.html import format_html
 
 from evaluation import style
+from mvweb.services.imports import feeds
 
 register = template.Library()
 
@@ -12,9 +14,12 @@ def icon(name: str) -> str:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
 
 
+register.simple_tag(feeds.failing, name="failing_feeds")
+
+
 @register.filter
-def picture_url(picture: str, size: str = "small") -> str:
-    return reverse("picture", args=[picture, size])
+def picture_url(picture: str | None, size: str = "small") -> str:
+    return reverse("picture", args=[picture, size]) if picture else static("mvweb/no-picture.svg")
 
 
 @register.filter

@@ -1,20 +1,29 @@
-"""Downloads pictures, and never from a private address unless its host is allowed."""
+"""Downloads pictures and feeds, and never from a private address unless its host is allowed."""
 
+import io
 import ipaddress
+import re
 import socket
+import ssl
 import time
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
+from urllib.parse import unquote
 
+import truststore
 import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.exceptions import HTTPError, NewConnectionError
+from urllib3.exceptions import HTTPError, MaxRetryError, NewConnectionError
 from urllib3.util.connection import create_connection
 
 from search import images
 from search.errors import InputError
+from search.sources.listing import BareLink, Link
+from search.sources.tables.opening import MAX_TABLE_BYTES
 
-PARALLEL, SECONDS = 8, 120
+PARALLEL = 8
+SECONDS = 120
+FEED_SECONDS = 600
 TIMEOUT = urllib3.Timeout(connect=10, read=30)
 RETRY = urllib3.Retry(
     total=8,
@@ -29,6 +38,14 @@ RETRY = urllib3.Retry(
     raise_on_status=False,
 )
 CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+WEB_PAGE = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(<[?!][^>]{0,300}>\s*){0,3}<(!doctype html|html|head|body)\b",
+    re.IGNORECASE,
+)
+
+
+class UnreachableError(InputError):
+    pass
 
 
 class Downloaded(NamedTuple):
@@ -56,25 +73,61 @@ class Downloader:
         class Secure(urllib3.HTTPSConnectionPool):
             ConnectionCls = type("GuardedTls", (Guarded, HTTPSConnection), {"default_port": 443})
 
-        self._pools = urllib3.PoolManager(maxsize=PARALLEL, timeout=TIMEOUT, retries=RETRY)
+        # The system's own certificates, which Python does not find by itself on every platform.
+        trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._pools = urllib3.PoolManager(
+            maxsize=PARALLEL, timeout=TIMEOUT, retries=RETRY, ssl_context=trust
+        )
         self._pools.pool_classes_by_scheme = {"http": Plain, "https": Secure}
 
-    def fetch(self, url: str, conditions: Mapping[str, str]) -> Downloaded | None:
-        """None if the conditions say that it has not changed."""
-        headers = {"User-Agent": "mvweb", **conditions}
+    def fetch(self, link: Link, conditions: Mapping[str, str]) -> Downloaded | None:
+        """A picture. None if the conditions say that it has not changed."""
         try:
-            with self._pools.request("GET", url, headers=headers, preload_content=False) as reply:
+            return self._get(link.label, conditions, images.MAX_BYTES, SECONDS)
+        except UnreachableError:
+            if not isinstance(link, BareLink):
+                raise
+        return self._get(
+            link.label.replace("https", "http", 1), conditions, images.MAX_BYTES, SECONDS
+        )
+
+    def fetch_feed(self, url: str, label: str) -> bytes:
+        """Errors name it by its label, since a feed's address is often a secret."""
+        try:
+            downloaded = self._get(url, {}, MAX_TABLE_BYTES, FEED_SECONDS)
+        except InputError as error:
+            raise InputError(label + str(error).removeprefix(_without_login(url))) from error
+        return downloaded.photo.data if downloaded else b""
+
+    def _get(
+        self, url: str, conditions: Mapping[str, str], max_bytes: int, seconds: int
+    ) -> Downloaded | None:
+        name, headers = _without_login(url), {"User-Agent": "mvweb", **conditions}
+        try:
+            if login := urllib3.util.parse_url(url).auth:
+                headers |= urllib3.make_headers(basic_auth=unquote(login))
+            with self._pools.request("GET", name, headers=headers, preload_content=False) as reply:
                 if reply.status == 304 and conditions:
                     reply.drain_conn()
                     return None
                 if reply.status != 200:
                     raise InputError(f"the server answered {reply.status} {reply.reason}")
                 found = {ask: reply.headers.get(told) for told, ask in CONDITIONS.items()}
-                photo = images.Photo(url, _body(reply))
+                photo = images.Photo(name, _body(reply, max_bytes, seconds))
+                if WEB_PAGE.match(photo.data):
+                    raise InputError("it gives a web page; use the link to the file itself")
         except (InputError, HTTPError, ValueError) as error:
             cause = str(getattr(error, "reason", error)).rpartition("): ")[2]
-            raise InputError(f"{url}: {cause}") from error
+            # A bad certificate is no reason to go on without one.
+            is_unreachable = isinstance(error, MaxRetryError) and "CERTIFICATE" not in cause
+            raise (UnreachableError if is_unreachable else InputError)(
+                f"{name}: {cause}"
+            ) from error
         return Downloaded(photo, {ask: value for ask, value in found.items() if value})
+
+
+def _without_login(url: str) -> str:
+    return re.sub("(?<=://)[^/?#]*@", "", url, count=1)
 
 
 def without_date(conditions: Mapping[str, str]) -> dict[str, str]:
@@ -107,12 +160,12 @@ def _connect(connection: HTTPConnection, is_allowed: bool) -> socket.socket:
     return create_connection((last, connection.port), connection.timeout)
 
 
-def _body(reply: urllib3.BaseHTTPResponse) -> bytes:
-    data, deadline = bytearray(), time.monotonic() + SECONDS
-    while max(len(data), reply.length_remaining or 0) <= images.MAX_BYTES:
+def _body(reply: urllib3.BaseHTTPResponse, max_bytes: int, seconds: int) -> bytes:
+    data, deadline = io.BytesIO(), time.monotonic() + seconds
+    while max(data.tell(), reply.length_remaining or 0) <= max_bytes:
         if not (chunk := reply.read1(1 << 16)):
-            return bytes(data)
+            return data.getvalue()
         if time.monotonic() > deadline:
-            raise InputError(f"the download took more than {SECONDS} seconds")
-        data += chunk
-    raise InputError(f"the file is over the limit of {images.MAX_BYTES // 10**6} MB")
+            raise InputError(f"the download took more than {seconds} seconds")
+        data.write(chunk)
+    raise InputError(f"the file is over the limit of {max_bytes // 10**6} MB")

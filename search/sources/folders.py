@@ -2,20 +2,22 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
-from typing import Literal
 
+from search.errors import InputError
+from search.images import is_picture
+from search.sources.choices import Choices, Guess
 from search.sources.files import File, Files
 from search.sources.listing import Entry, Listing, ProductFolder
 
-# Whether a loose file's name may end in a view's, or is all the product's.
-Grouping = Literal["suffix", "file"]
+Folders = tuple[str, ...]
 
 PICTURE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif"),
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"),
     *(".tif", ".tiff", ".gif", ".bmp"),
 )
+ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz")
 SIDES = "front|back|rear|left|right|top|bottom|side|main|alt|detail|angle|view"
 AMAZON = r"MAIN|PT\d\d|FRNT|BACK|LEFT|RGHT|TOPP|BOTT|SIDE"
 VIEW_SUFFIX = re.compile(
@@ -23,53 +25,132 @@ VIEW_SUFFIX = re.compile(
     r"|(?:[-_ ]| ?\()(?P<number>\d{1,2})\)?)",
     re.IGNORECASE,
 )
+SIDE_NAME = re.compile(rf"({SIDES})[-_ ]?\d{{0,2}}", re.IGNORECASE)
+# A picture with such a name is one of several of its folder's product.
+VIEW_NAME = re.compile(rf"{SIDE_NAME.pattern}|\d{{1,2}}|(img|dsc|dscn|pxl)[-_]?[\d_]+", re.I)
+# A folder with such a name holds more pictures of the product in whose folder it lies.
+VIEW_FOLDER = re.compile(
+    r"(detail|close[-_ ]?up|extra|thumb|thumbnail|original|image|photo|picture|pic|img|view)s?"
+    r"|angles?|front|back|rear|side|more|gallery|raw|hi[-_ ]?res|lifestyle|360",
+    re.IGNORECASE,
+)
+# A top folder with such a word in its name only wraps the others.
+WRAPPING = re.compile(
+    r"\d|(\b|_)(photo|foto|picture|pic|image|img|bilder|product|produkte|item|export|catalog"
+    r"|catalogue|shop|store|data|dataset|file|folder|upload|archive|backup|wrap|wrapper|wrapping"
+    r"|all|new|media|train|test|source|root|top)s?(\b|_)",
+    re.IGNORECASE,
+)
 
 
-def from_folders(files: Files, names: list[str], grouping: Grouping) -> Listing:
+def from_folders(files: Files, names: list[str], choices: Choices, own_name: str) -> Listing:
     """`product/picture`, `category/product/picture`, or loose pictures."""
-    paths = {name: PurePosixPath(File(files, name).label) for name in names}
-    swatches = [name for name, path in paths.items() if path.stem.upper().endswith(".SWCH")]
-    left_out = [f"{paths.pop(name)}: a colour swatch, not a view" for name in swatches]
-    pictures = {name: p for name, p in paths.items() if p.suffix.lower() in PICTURE_SUFFIXES}
+    listing = Listing()
+    paths = _usable_paths(files, names, listing)
+    pictures = {name: path for name, path in paths.items() if _holds_picture(File(files, name))}
+    homes = _product_folders(pictures, listing)
+    full = {name: homes.get(path.parts[:-1], path.parts[:-1]) for name, path in paths.items()}
 
-    tops = {path.parts[0] for path in pictures.values()}
-    is_wrapped = len(tops) == 1 and (
-        any(len(path.parts) > 2 for path in pictures.values())
-        or _are_flat_files([path.stem for path in pictures.values()])
-    )
-    folders = {name: path.parts[is_wrapped:-1] for name, path in paths.items()}
+    stems = [path.stem for path in pictures.values()]
+    tops = {full[name][:1] for name in pictures}
+    depth = max((len(full[name]) for name in pictures), default=0)
+    is_wrapped = len(tops) == 1 and depth > 0 and (depth > 1 or _are_flat_files(stems))
+    folders = {name: parts[is_wrapped:] for name, parts in full.items()}
+    if not depth and choices.grouping == "suffix" and _are_views(stems):
+        folders = dict.fromkeys(paths, (own_name,))
+    category = _top_category(tops.pop()[0], choices, listing) if is_wrapped and depth == 2 else ""
+
     loose = [paths[name].stem for name in pictures if not folders[name]]
     guessed = _without_view_suffix(loose)
-    keys = guessed if grouping == "suffix" else {}
+    keys = guessed if choices.grouping == "suffix" else {}
     places = {name: folders[name] or (keys.get(p.stem, p.stem),) for name, p in paths.items()}
 
     # `hats/red` and `shoes/red` are two products, so those keep their whole path as the key.
     namesakes = defaultdict(set)
     for name in pictures:
         namesakes[places[name][-1]].add(places[name])
-    entries = [
-        Entry(
-            product="/".join(place) if len(namesakes[place[-1]]) > 1 else place[-1],
-            file=File(files, name),
-            category=place[-2] if len(place) > 1 else "",
-            is_stray=name not in pictures,
+    for name, place in places.items():
+        key = "/".join(place) if len(namesakes[place[-1]]) > 1 else place[-1]
+        own_category = place[-2] if len(place) > 1 else category
+        listing.entries.append(
+            Entry(key, File(files, name), own_category, is_stray=name not in pictures)
         )
-        for name, place in places.items()
-    ]
-    product_folders = {
-        entry.product: ProductFolder(paths[name].parts[:-1], is_wrapped)
-        for name, entry in zip(places, entries, strict=True)
-        if folders[name]
-    }
+        if folders[name] and full[name]:
+            listing.folders[key] = ProductFolder(full[name], is_wrapped)
     by_name = "pictures grouped by name" if keys else "one picture for each product"
-    kind = by_name if len(loose) > len(pictures) / 2 else "a folder for each product"
-    return Listing(
-        entries,
-        left_out=left_out,
-        kind=kind,
-        is_grouped_by_name=bool(guessed),
-        folders=product_folders,
-    )
+    listing.kind = by_name if len(loose) > len(pictures) / 2 else "a folder for each product"
+    listing.is_grouped_by_name = bool(guessed) or (not depth and _are_views(stems))
+    return listing
+
+
+def _usable_paths(files: Files, names: list[str], listing: Listing) -> dict[str, PurePosixPath]:
+    paths = {}
+    for name in names:
+        path = PurePosixPath(File(files, name).label)
+        if path.stem.upper().endswith(".SWCH"):
+            listing.left_out.append(f"{path}: a colour swatch, not a view")
+        elif path.suffix.lower() in ARCHIVE_SUFFIXES:
+            listing.left_out.append(f"{path}: an archive inside the source; unpack it first")
+        else:
+            paths[name] = path
+    return paths
+
+
+def _holds_picture(file: File) -> bool:
+    if file.name.lower().endswith(PICTURE_SUFFIXES):
+        return True
+    try:
+        with file.opened() as stream:
+            return is_picture(stream)
+    except InputError:  # Its cause is reported when it is read.
+        return False
+
+
+def _product_folders(
+    pictures: Mapping[str, PurePosixPath], listing: Listing
+) -> dict[Folders, Folders]:
+    """For each folder such as `Lime/details`, the folder of the product that it is part of."""
+    stems, children = defaultdict(list), defaultdict(set)
+    for path in pictures.values():
+        folder = path.parts[:-1]
+        stems[folder].append(path.stem)
+        for depth in range(1, len(folder)):
+            children[folder[:depth]].add(folder[depth])
+
+    def is_part_of(parent: Folders, name: str) -> bool:
+        if parent not in stems:
+            return all(map(VIEW_FOLDER.fullmatch, children[parent]))
+        if not all(map(VIEW_NAME.fullmatch, stems[parent])):
+            return bool(VIEW_FOLDER.fullmatch(name))
+        is_view = VIEW_FOLDER.fullmatch(name) or SIDE_NAME.fullmatch(name)
+        return bool(is_view) or len(children[parent]) == 1
+
+    homes = {}
+    for folder in stems:
+        home = folder
+        while len(home) > 1 and is_part_of(home[:-1], home[-1]):
+            home = homes[folder] = home[:-1]
+    if homes:
+        folder, home = next(iter(homes.items()))
+        listing.remarks.append(
+            f"Folders that were taken for part of the folder above them: {len(homes)}, such as "
+            f"{'/'.join(folder)} for {'/'.join(home)}"
+        )
+    return homes
+
+
+def _top_category(name: str, choices: Choices, listing: Listing) -> str:
+    """The one folder above all products' folders is their category, unless it only wraps them."""
+    meaning = choices.top_folder or ("wrapping" if WRAPPING.search(name) else "category")
+    taken_for = "the products' category" if meaning == "category" else "no category"
+    sentence = f"The top folder {name!r} was taken for {taken_for}."
+    listing.guesses.append(Guess("top_folder", meaning, sentence))
+    return name if meaning == "category" else ""
+
+
+def _are_views(stems: list[str]) -> bool:
+    """Whether loose pictures, such as `front` and `back`, all show one product."""
+    return any(map(SIDE_NAME.fullmatch, stems)) and all(map(VIEW_NAME.fullmatch, stems))
 
 
 def _are_flat_files(stems: list[str]) -> bool:

@@ -1,15 +1,23 @@
+"""What a source says: its products, their pictures, and all that could not be used."""
+
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from search.sources.choices import Guess, ShownTable
 from search.sources.files import File
-from search.sources.tables import Row
 
 
 class Link(NamedTuple):
     label: str  # The URL.
 
 
-@dataclass(frozen=True)
+class BareLink(Link):
+    """It was written without a scheme, so HTTP will do if its server does not speak HTTPS."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One picture of one product. An empty field means that the source does not say."""
 
@@ -32,22 +40,43 @@ class ProductFolder(NamedTuple):
     is_wrapped: bool
 
 
+class Ending(NamedTuple):
+    """A text table's last row, which shows whether the file was cut short."""
+
+    place: str
+    # That of the last row that could be used.
+    product: str
+    # No line break follows it.
+    is_unterminated: bool
+    # It has fewer cells than the header has columns.
+    is_short: bool
+    # It was left out, or its product has no picture although the table has a column for them.
+    is_wanting: bool
+
+
 @dataclass
 class Listing:
     entries: list[Entry] = field(default_factory=list)
-    # What rows that name no picture say of their products. Their `file` is the table.
+    # What tables say of the products for which they name no picture. Their `file` is the table.
     without_picture: list[Entry] = field(default_factory=list)
     # Each message names a file or a row, and the cause.
     left_out: list[str] = field(default_factory=list)
     kind: str = "pictures"
     # The products of the rows that were left out. An empty key means that it could be any.
     in_doubt: set[str] = field(default_factory=set)
+    # By product, the attributes whose cells could not be used.
+    spoilt: dict[str, set[str]] = field(default_factory=dict)
+    # "name", "category" and the attributes, as far as the tables have columns for them.
+    fields: set[str] = field(default_factory=set)
     # Whether products were told apart by guessing from file names.
     is_grouped_by_name: bool = False
     # By key. Such a key is unique in this source only, so an import fits it to the catalogue.
     folders: dict[str, ProductFolder] = field(default_factory=dict)
-    # Of a table. It shows whether the file was cut short.
-    last_row: Row | None = None
+    ending: Ending | None = None
+    tables: list[ShownTable] = field(default_factory=list)
+    guesses: list[Guess] = field(default_factory=list)
+    # What else was understood in a particular way, or not used.
+    remarks: list[str] = field(default_factory=list)
 
     def leave_out(self, place: str, cause: str, product: str = "") -> None:
         self.left_out.append(naming_product(f"{place}: {cause}", product))
@@ -56,8 +85,3 @@ class Listing:
 
 def naming_product(cause: str, product: str) -> str:
     return f"{cause} (product {product})" if product else cause
-
-
-def located(manifest: File, reference: str) -> File | Link:
-    is_link = reference.lower().startswith(("http://", "https://"))
-    return Link(reference) if is_link else manifest.beside(reference)

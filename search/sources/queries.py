@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from search.errors import InputError
 from search.imaging.crops import Box
 from search.sources.files import File, Files
-from search.sources.tables import TABLE_SUFFIXES, read_table
+from search.sources.tables.opening import TABLE_SUFFIXES, has_suffix
+from search.sources.tables.rows import read_table
 
-QUERY_COLUMNS = {"query": ("query",), "image": ("image",)}
+QUERY_COLUMNS = ("query", "image")
 BOX_COLUMNS = ("left", "top", "right", "bottom")
 
 
@@ -30,7 +31,7 @@ class BoxedPhoto:
 
 def find_queries(files: Files) -> list[ListedQuery]:
     """From the one table among an upload's files."""
-    tables = [name for name in files.names() if name.lower().endswith(TABLE_SUFFIXES)]
+    tables = [name for name in files.names() if has_suffix(name, TABLE_SUFFIXES)]
     if len(tables) != 1:
         raise InputError(f"{files.label} must hold one table of queries, and has {len(tables)}")
     return read_answered_queries(File(files, tables[0]))
@@ -43,19 +44,19 @@ def read_answered_queries(manifest: File) -> list[ListedQuery]:
 def read_queries(manifest: File, with_answers: bool = False) -> list[ListedQuery]:
     queries: dict[str, ListedQuery] = {}
     for row in read_table(manifest, QUERY_COLUMNS):
-        if row.fault or not (row["query"] and row["image"]):
-            cause = row.fault or f"no {'image' if row['query'] else 'query'}"
+        if row.fault or not (row.cell("query") and row.cell("image")):
+            cause = row.fault or f"no {'image' if row.cell('query') else 'query'}"
             raise InputError(f"{row.place}: {cause}")
-        if with_answers and row.first(*BOX_COLUMNS):
+        if with_answers and any(map(row.cell, BOX_COLUMNS)):
             raise InputError(f"{row.place}: a query set with boxes is for `mvweb evaluate --all`")
-        first = ListedQuery(row["query"], row.place, row["product"], row["category"])
-        query = queries.setdefault(row["query"], first)
-        if with_answers and row["product"] not in {"", query.product}:
+        first = ListedQuery(row.cell("query"), row.place, row.cell("product"), row.cell("category"))
+        query = queries.setdefault(row.cell("query"), first)
+        if with_answers and row.cell("product") not in {"", query.product}:
             raise InputError(
-                f"{row.place}: query {query.name} is {row['product']!r} here, and "
+                f"{row.place}: query {query.name} is {row.cell('product')!r} here, and "
                 f"{query.product!r} in its first row"
             )
-        query.photos.append((row.place, manifest.beside(row["image"])))
+        query.photos.append((row.place, manifest.beside(row.cell("image"))))
     if not queries:
         raise InputError(f"{manifest.name}: no rows below the header")
     return list(queries.values())
@@ -63,16 +64,15 @@ def read_queries(manifest: File, with_answers: bool = False) -> list[ListedQuery
 
 def read_boxed_photos(manifest: File) -> list[BoxedPhoto]:
     """It has a row for each object. A photo with nothing in it has one row without a box."""
-    columns = {name: (name,) for name in ("image", "product", *BOX_COLUMNS)}
     photos: dict[str, BoxedPhoto] = {}
-    for row in read_table(manifest, columns):
-        if row.fault or not row["image"]:
+    for row in read_table(manifest, ("image", "product", *BOX_COLUMNS)):
+        if row.fault or not row.cell("image"):
             raise InputError(f"{row.place}: {row.fault or 'no image'}")
-        photo = photos.setdefault(row["image"], BoxedPhoto(manifest.beside(row["image"])))
-        if row.first("product", *BOX_COLUMNS):
-            edges = ",".join(row[edge].replace(",", ".") for edge in BOX_COLUMNS)
+        photo = photos.setdefault(row.cell("image"), BoxedPhoto(manifest.beside(row.cell("image"))))
+        if any(map(row.cell, ("product", *BOX_COLUMNS))):
+            edges = ",".join(row.cell(edge).replace(",", ".") for edge in BOX_COLUMNS)
             try:
-                photo.objects.append((row["product"], Box.parse(edges)))
+                photo.objects.append((row.cell("product"), Box.parse(edges)))
             except InputError as error:
                 raise InputError(f"{row.place}: {error}") from error
     if not photos:

@@ -28,6 +28,16 @@ def parts(mvweb, tmp_path):
 
 
 @pytest.fixture
-def api(catalog):
-    headers = {"Authorization": f"Bearer {tokens.create('test', is_editor=True)}"}
-    return Client(enforce_csrf_checks=True, headers=headers)
+def api_of(transactional_db):
+    """Gives a client with a new token, by default an editor's."""
+
+    def client(name="test", is_editor=True, **limits):
+        headers = {"Authorization": f"Bearer {tokens.create(name, is_editor, **limits)}"}
+        return Client(enforce_csrf_checks=True, headers=headers)
+
+    return client
+
+
+@pytest.fixture
+def api(catalog, api_of):
+    return api_of()

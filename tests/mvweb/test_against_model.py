@@ -50,7 +50,6 @@ class Model:
         self.products, self.changes = {}, []
 
     def change(self, products):
-        products = {key: one for key, one in products.items() if one["pictures"]}
         if products != self.products:
             self.changes.append(copy.deepcopy((self.products, products)))
         self.products = products
@@ -72,7 +71,7 @@ class Model:
                 for digest, is_confirmed in (listed | product["pictures"]).items()
                 if digest in listed or is_confirmed or DEAD in shots or not is_sync
             }
-        return {key: product for key, product in products.items() if product["pictures"]}
+        return {k: one for k, one in products.items() if one["pictures"] or k in self.products}
 
     def removes_most(self, products):
         def pictures(state):
@@ -92,6 +91,7 @@ class Model:
         (before, after), blank = self.changes.pop(), {"name": "", "size": "", "pictures": {}}
         for key in before.keys() | after.keys():
             old, new = before.get(key, blank), after.get(key, blank)
+            is_lasting = key in before and (key in self.products or key not in after)
             now = self.products.get(key) or {**old, "pictures": {}}
             for field in ("name", "size"):
                 if key in before and now[field] == new[field]:
@@ -100,7 +100,8 @@ class Model:
             removed = {d: c for d, c in old["pictures"].items() if d not in new["pictures"]}
             now["pictures"] = removed | {d: c for d, c in now["pictures"].items() if d not in added}
             self.products[key] = now
-        self.products = {key: one for key, one in self.products.items() if one["pictures"]}
+            if not (is_lasting or now["pictures"]):
+                del self.products[key]
 
 
 def test_the_catalogue_always_equals_the_model(mvweb, admin_client, work, tmp_path, monkeypatch):
@@ -206,7 +207,7 @@ def test_the_catalogue_always_equals_the_model(mvweb, admin_client, work, tmp_pa
         @rule(data=st.data(), is_whole=st.booleans())
         def remove(self, data, is_whole):
             key, products = self.some_key(data), copy.deepcopy(self.model.products)
-            if is_whole:
+            if is_whole or not products[key]["pictures"]:
                 mvweb("remove", f"--catalog={self.name}", key)
                 del products[key]
             else:
@@ -243,9 +244,8 @@ def test_the_catalogue_always_equals_the_model(mvweb, admin_client, work, tmp_pa
             work()
             self.catalog.refresh_from_db()
             assert open_indexes.unsearchable_pictures(self.catalog) == 0
-            if self.model.products:
-                found = keys(searching.search(self.catalog, [photo(0)]))
-                assert sorted(found) == sorted(self.model.products)
+            if pictured := [key for key, one in self.model.products.items() if one["pictures"]]:
+                assert sorted(keys(searching.search(self.catalog, [photo(0)]))) == sorted(pictured)
 
     size = {"max_examples": 100 if LONG else 5, "stateful_step_count": 30 if LONG else 15}
     run_state_machine_as_test(

@@ -33,9 +33,7 @@ def decide(client, work, preview, choice=""):
 def test_a_preview_changes_nothing_and_lets_the_user_regroup(admin_client, mvweb, work):
     files = {f"path:shoe_{n}.jpg": SimpleUploadedFile("a", photo(n).data) for n in (1, 2)}
     preview = previewed(admin_client, work, {"catalog": "shop", **files})
-    assert (
-        "<dt>shoe</dt><dd>shoe_1.jpg, shoe_2.jpg" in admin_client.get(f"/jobs/{preview.pk}/").text
-    )
+    assert "The first products shoe 2 pictures" in words(admin_client.get(f"/jobs/{preview.pk}/"))
     assert "<b>2</b>new products" in decide(admin_client, work, preview, "file")
     assert not View.objects.exists()
     decide(admin_client, work, Job.objects.get(), "discard")
@@ -89,7 +87,10 @@ def test_products_and_views_are_added_and_removed(admin_client, catalog, work):
     first, second = View.objects.filter(product__key="<b>x</b>")
     assert admin_client.post(f"/views/{first.pk}/delete/").url == first.product.get_absolute_url()
     assert admin_client.get(f"/pictures/{first.picture}/small.jpg").status_code == 404
-    assert admin_client.post(f"/views/{second.pk}/delete/").url == "/catalogs/shop/"
+    assert (
+        admin_client.post(f"/views/{second.pk}/delete/", follow=True).text.count("needs a photo")
+        == 1
+    )
     assert first_result(admin_client, 40).startswith("p")
     work()
     assert set(Job.objects.values_list("state", flat=True)) == {"done"}
@@ -97,7 +98,7 @@ def test_products_and_views_are_added_and_removed(admin_client, catalog, work):
 
 def test_pages_make_no_query_per_product(admin_client, catalog, django_assert_max_num_queries):
     for path in ("/catalogs/", "/catalogs/shop/", "/jobs/"):
-        with django_assert_max_num_queries(20):
+        with django_assert_max_num_queries(24):
             assert admin_client.get(path).status_code == 200
 
 

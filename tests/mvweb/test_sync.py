@@ -91,7 +91,7 @@ def test_a_dry_run_shows_old_and_new_values_a_swap_and_a_link_known_to_be_dead(s
     sync([*ROWS, ("e", "e1.jpg", "M6")])
     confirm_and_add("d", photo(50))
     pictures.pictures["/b1.jpg"] = photo(77)
-    rows = [("a", "a1.jpg", "M8"), *ROWS[1:6], ("e", "e1.jpg", "M6")]
+    rows = [("a", "a1.jpg", "M8"), ("a", "a2.jpg", ""), *ROWS[2:6], ("e", "e1.jpg", "M6")]
     told = sync(rows, "--dry-run").replace(pictures.url, "")
     assert "~ a\n    size: 'M6' -> 'M8'\n" in told
     assert "~ b\n    removed picture: /b1.jpg\n    new picture: /b1.jpg\n" in told
@@ -220,7 +220,7 @@ def test_a_product_without_a_usable_picture_is_renamed_and_keeps_its_own(mvweb, 
     sync("a,Nut,a.jpg")
     told = sync(f"a,Wing nut,{image}")
     assert held()["a"] == ("Wing nut", "", {}, [(photo(1).digest, False)])
-    assert "(product a)" in told
+    assert ("(product a)" if image else "name none: 1, such as a") in told
     assert "Changed products: 1." in told
 
 

@@ -1,8 +1,12 @@
+import csv
+import io
+
 import pytest
 
 from search.images import decode
 from search.imaging.crops import cut_polygon
 from search.sources.catalog import read_path
+from search.sources.choices import Choices
 from tests.helpers import photo, write
 
 A, B = "https://shop.test/w_1,h_2/a.jpg", "https://shop.test/b.jpg?v=1"
@@ -30,7 +34,57 @@ Tee,tee,Tops,Size,S,"{A}",1,"{A}"
     "feed.txt": f"id\ttitle\tproduct type\tsize\timage link\tadditional image link\n"
     f"tee\tTee\tTops\tS, M\t{A}\t{B},{A}",
     "feed.xml": RSS,
+    "woo-german.csv": f"""ID,Typ,Artikelnummer,Name,Kategorien,Bilder,Übergeordnetes Produkt,\
+Attribut 1 Name,Attribut 1 Wert(e),Attribut 1 Sichtbar
+2,variation,,Tee - S,,{B},tee,Size,S,
+1,variable,tee,Tee,Tops,"{A}",,Size,"S, M",1
+""",
+    "woo-finnish.csv": f"""Tunnus,Tyyppi,Tunnuskoodi,Otsikko,Julkaistu,Normaali,Osastot,Otokset,\
+Ylempi,Lataus 1 tunnus,Lataus 1 nimi,Lataus 1 osoite,Määre 1 nimi,Määre 1 arvot
+1,variable,tee-1,Tee,1,,Tops,"{A}",,7,Manual,https://shop.test/a.pdf,Size,"S, M"
+2,variation,tee-2,Tee - S,1,"9,90",,{B},tee-1,,,,Size,S
+""",
+    "magento.csv": f"""sku,store_view_code,product_type,categories,name,base_image,small_image,\
+additional_attributes,additional_images,configurable_variations
+tee,fr,configurable,,Maillot,,,,,
+tee-s,,simple,,Tee S,{B},no_selection,size=S,,
+tee,,configurable,"Default Category,Default Category/Tops",Tee,"{A}",,,"{A},{B}",\
+"sku=tee-s,size=S|sku=tee-m,size=M"
+""",
+    "prestashop.csv": f"""Product ID;Active (0/1);Name *;Categories (x,y,z...);Reference #;\
+Image URLs (x,y,z...);Feature(Name:Value:Position)
+;1;Tee;Tops;tee;{A},{B};Size:S:1,Size:M:2
+""",
+    "own.csv": f"""Item No.,Product name,Product type,Size,Photo 1,Photo 2
+tee,Tee,Tops,S,"{A}",
+tee,,,M,,{B}
+""",
+    "untitled.csv": f"""Artikelnummer;Bezeichnung;Warengruppe;Size;Ansicht;Noch eine
+tee;Tee;Tops;S, M;{A};{B}
+""",
 }
+
+
+def resaved(text, separator=",", ending="\n", above=(), title=str, encoding="utf-8"):
+    own = max(",;\t", key=text.partition("\n")[0].count)
+    header, *rows = csv.reader(io.StringIO(text, newline=""), delimiter=own)
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=separator, lineterminator=ending)
+    gaps = [[""] * len(header)] if above else []
+    writer.writerows([*above, map(title, header), *(one for row in rows for one in (row, *gaps))])
+    return file.getvalue().encode(encoding)
+
+
+def described(listing):
+    return [
+        (one.product, one.name, one.category, one.attributes, one.file.label)
+        for one in listing.entries
+    ]
+
+
+def product_of(tmp_path, text, name="a.csv"):
+    entry = read_path(write(tmp_path, {name: text}) / name).entries[0]
+    return {"name": entry.name, "category": entry.category, **entry.attributes}
 
 
 @pytest.mark.parametrize("name", EXPORTS)
@@ -39,9 +93,127 @@ def test_every_export_gives_the_same_product(tmp_path, name):
     for listing in (read_path(folder / name), read_path(folder)):
         assert not listing.left_out
         assert [
-            (one.product, one.name, one.category, one.attributes["size"], one.file.label)
+            (one.product[:3], one.name, one.category, one.attributes["size"], one.file.label)
             for one in listing.entries
         ] == [("tee", "Tee", "Tops", "S, M", url) for url in (A, B)]
+
+
+@pytest.mark.parametrize("name", sorted(EXPORTS.keys() - {"feed.xml"}))
+@pytest.mark.parametrize(
+    "form",
+    [
+        {"separator": ";", "ending": "\r\n", "encoding": "cp1252"},
+        {"separator": "\t", "encoding": "utf-16", "title": str.upper},
+        {"separator": "|", "title": lambda title: f" {title.lower()} "},
+        {"above": [["Products", "", ""], [], ["Exported", "1 May"]], "encoding": "utf-8-sig"},
+    ],
+    ids=["windows", "unicode-text", "bars", "title"],
+)
+def test_an_export_as_a_spreadsheet_saves_it_equals_the_clean_one(tmp_path, name, form):
+    write(tmp_path, {name: EXPORTS[name], "saved.csv": resaved(EXPORTS[name], **form)})
+    clean, saved = read_path(tmp_path / name), read_path(tmp_path / "saved.csv")
+    assert (described(saved), saved.kind, saved.left_out) == (described(clean), clean.kind, [])
+
+
+@pytest.mark.parametrize("title", ["Barcodes", "Variant Barcodes", "Variant Barcode"])
+def test_shopify_lists_barcodes_with_their_kinds(tmp_path, title):
+    table = f"""URL handle,{title},Description,Status,Product image URL,Option1 name,Option1 value,\
+Fabric (product.metafields.shopify.fabric)
+tea,ean:5012345678900; upc:012345678905,<p>Mild &amp; dry</p><p>20 bags</p>,draft,a.jpg,Title,\
+Default Title,silk; wool
+tea,'0799439112766
+"""
+    assert product_of(tmp_path, table) == {
+        "name": "",
+        "category": "",
+        "barcode": "5012345678900, 012345678905, 0799439112766",
+        "fabric": "silk, wool",
+        "description": "Mild & dry\n20 bags",
+        "status": "draft",
+    }
+
+
+def test_woocommerce_escapes_are_undone_and_variations_give_the_price(tmp_path):
+    table = r"""ID,Type,SKU,Name,Published,Description,Regular price,Categories,Images,Parent,\
+Attribute 1 name,Attribute 1 value(s)
+1,variable,,'+Fizz &amp; Co,'-1,a\nb\\n,,"Sale, Cold\, wet, Cold\, wet > Cans",\
+a.jpg,,Size,"'-0\,3 l, 1\,5 l"
+2,variation,F2,,,,"1,20",,,id:1,Size,"1\,5 l"
+""".replace("\\\n", "")
+    assert product_of(tmp_path, table) == {
+        "name": "+Fizz & Co",
+        "category": "Cold, wet > Cans",
+        "categories": "Cold, wet > Cans | Sale",
+        "size": "-0,3 l, 1,5 l",
+        "description": "a\nb\\n",
+        "published": "no",
+        "sku": "F2",
+        "price": "1,20",
+    }
+
+
+@pytest.mark.parametrize("without", [(), (3,), (3, 16)])
+def test_a_full_woocommerce_export_is_read_by_its_order_in_any_language(tmp_path, without):
+    titles = [f"λ{chr(945 + at % 17)}{chr(945 + at // 17)}" for at in range(40)]
+    titles[3], titles[19:23] = "GTIN ή EAN", [f"μ{unit} ({unit})" for unit in "abcd"]
+    filled = {0: "9", 1: "simple", 2: "T1", 4: "Tea", 5: "1", 15: "40", 25: "2", 26: "3"}
+    row = [(filled | {27: "Hot", 28: "mild", 30: "a.jpg"}).get(at, "") for at in range(40)]
+    lines = (",".join(line[at] for at in range(40) if at not in without) for line in (titles, row))
+    assert product_of(tmp_path, "\n".join(lines)) == {
+        **{"name": "Tea", "category": "Hot", "sku": "T1", "tags": "mild"},
+        **{"price": "3", "sale price": "2", "published": "yes"},
+    }
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    ["ean=96385074,note=a, b,use=in|out", 'ean=""96385074"",note=""a, b"",use=""in""|""out""'],
+)
+def test_magento_attributes_with_and_without_quotes(tmp_path, pairs):
+    table = f"""sku,categories,price,product_online,base_image,additional_attributes
+T1,"Root/Hot\\/Cold/Tea, loose",1.500000,2,/t/e/a.jpg,"{pairs}"
+"""
+    assert product_of(tmp_path, table) == {
+        **{"name": "", "category": "Hot/Cold > Tea, loose", "sku": "T1", "price": "1.50"},
+        **{"ean": "96385074", "note": "a, b", "use": "in, out", "published": "no"},
+    }
+    listing = read_path(tmp_path / "a.csv", Choices(base_url="https://shop.test/"))
+    assert listing.entries[0].file.label == "https://shop.test/media/catalog/product/t/e/a.jpg"
+
+
+def test_prestashop_combinations_and_its_translated_list(tmp_path):
+    combinations = """Product ID*;Attribute (Name:Type:Position)*;Value (Value:Position)*;\
+Reference;EAN-13;Image URLs (x,y,z...)
+7;Color:color:0, Disk:select:1;Blue:0, 16GB:1;R1;5012345678900;a.jpg
+7;Color:color:0, Disk:select:1;Red:0, 16GB:1;R2;;
+"""
+    assert product_of(tmp_path, combinations) == {
+        **{"name": "", "category": "", "sku": "R1, R2", "barcode": "5012345678900"},
+        **{"color": "Blue, Red", "disk": "16GB"},
+    }
+    french = "Product ID;Image;Nom;Référence;Catégorie;Montant TTC\n7;a.jpg;Thé;R1;Chaud;2,40"
+    assert product_of(tmp_path, french) == {
+        **{"name": "Thé", "category": "Chaud", "référence": "R1", "montant ttc": "2,40"}
+    }
+
+
+@pytest.mark.parametrize(
+    ("cell", "categories"),
+    [
+        ("Home > Mugs, Sale > May", "Home > Mugs | Sale > May"),
+        ('"Pots, pans","Sale"', "Pots, pans | Sale"),
+        ("Food, Drink > Tea", None),
+    ],
+)
+def test_merchant_product_types_are_several_categories(tmp_path, cell, categories):
+    text = product_of(tmp_path, f"id\tproduct_type\timage_link\n1\t{cell}\t{B}", "a.txt")
+    paths = (categories or cell).split(" | ")
+    elements = "".join(f"<g:product_type>{path}</g:product_type>" for path in paths)
+    xml = product_of(
+        tmp_path, RSS.replace("<g:product_type>Tops</g:product_type>", elements), "a.xml"
+    )
+    for product in (text, xml):
+        assert (product["category"], product.get("categories")) == (paths[0], categories)
 
 
 def test_a_vision_list_has_labels_and_crops_from_a_copy_of_its_bucket(tmp_path):

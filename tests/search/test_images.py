@@ -136,3 +136,17 @@ def test_real_files(data):
         assert np.asarray(image).std() > 10, path
     for path in data.glob("formats/png/tb*"):
         assert decode(Photo.from_path(path)).getpixel((0, 0)) == (255, 255, 255), path
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_its_last_bytes_but_no_real_part(progressive):
+    file = io.BytesIO()
+    generated.snapshot(1, 0).save(file, "JPEG", quality=90, progressive=progressive)
+    data = file.getvalue()
+    whole = np.asarray(decode(Photo("a.jpg", data)), int)
+    for missing in (1, 2, 200):
+        shown = np.asarray(decode(Photo("a.jpg", data[:-missing])), int)
+        assert np.abs(shown - whole)[:-32].mean() < 1
+    for share in (0.02, 0.3, 0.5) if progressive else (0.02, 0.5, 0.85):
+        with pytest.raises(InputError, match=r"truncated|not an image"):
+            decode(Photo("a.jpg", data[: int(share * len(data))]))

@@ -1,3 +1,4 @@
+import gzip
 import io
 import unicodedata
 
@@ -5,10 +6,11 @@ import openpyxl
 import pytest
 
 from search.errors import InputError
-from search.sources.catalog import read_files, read_path
-from search.sources.files import Archive, local_file
+from search.sources.catalog import read_archive, read_path
+from search.sources.choices import Choices
+from search.sources.files import local_file
 from search.sources.queries import read_queries
-from tests.helpers import write, zipped
+from tests.helpers import photo, write, zipped
 
 CLEAN = "product,category,image\n007,Crème,img/a.jpg\n007,Crème,img/b.jpg\n"
 ROWS = [("007", "Crème", "img/a.jpg"), ("007", "Crème", "img/b.jpg")]
@@ -19,7 +21,7 @@ def listed(listing):
 
 
 def from_zip(files):
-    return read_files(Archive(io.BytesIO(zipped(files)), "shop.zip"))
+    return read_archive(io.BytesIO(zipped(files)), "shop.zip")
 
 
 @pytest.mark.parametrize(
@@ -30,6 +32,15 @@ def from_zip(files):
         (["x/a/1.jpg", "y/b/1.jpg"], [("a", "x"), ("b", "y")]),
         (["wrap/a/1.jpg", "wrap/b/1.jpg"], [("a", ""), ("b", "")]),
         (["wrap/x/a/1.jpg", "wrap/y/b/1.jpg"], [("a", "x"), ("b", "y")]),
+        (["Fruit/a/1.jpg", "Fruit/b/1.jpg"], [("a", "Fruit"), ("b", "Fruit")]),
+        (["Photos May/a/1.jpg", "Photos May/b/1.jpg"], [("a", ""), ("b", "")]),
+        (["Lime/back.jpg", "Lime/front.jpg"], [("Lime", "")] * 2),
+        (["Lime/a.jpg", "Lime/details/1.jpg"], [("Lime", "")] * 2),
+        (["Lime/1.jpg", "Lime/cut/1.jpg", "Pear/1.jpg"], [*[("Lime", "")] * 2, ("Pear", "")]),
+        (["x/Lime/1.jpg", "x/Lime/details/1.jpg"], [("Lime", "x")] * 2),
+        (["a/back/1.jpg", "a/front/1.jpg", "b/photos/1.jpg"], [("a", ""), ("a", ""), ("b", "")]),
+        (["x/Kiwi/1.jpg", "x/lime.jpg"], [("Kiwi", "x"), ("lime", "x")]),
+        (["x/Top/1.jpg", "y/Bottom/1.jpg"], [("Top", "x"), ("Bottom", "y")]),
         (["hats/red/1.jpg", "shoes/red/1.jpg"], [("hats/red", "hats"), ("shoes/red", "shoes")]),
         (["a/1.jpg", "__MACOSX/a/._1.jpg", "a/.DS_Store", "a/Thumbs.db"], [("a", "")]),
         ([unicodedata.normalize("NFD", "é蜡烛/1.jpg")], [("é蜡烛", "")]),
@@ -71,6 +82,9 @@ SAVED_FORMS = {
     "windows.csv": CLEAN.encode("cp1252"),
     "unicode.tsv": CLEAN.replace(",", "\t").encode("utf-16"),
     "book.xlsx": as_xlsx(),
+    "packed.csv.gz": gzip.compress(CLEAN.encode()),
+    "hint.csv": "sep=;\r\n" + CLEAN.replace(",", ";"),
+    "pasted.csv": CLEAN.replace("a.jpg\n", "a.jpg\nproduct,category,image\n"),
 }
 
 
@@ -81,7 +95,7 @@ def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, name):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("name", ["A™®", "Café 5 €", "Größe", "½ inch", "Åsa"])
+@pytest.mark.parametrize("name", ["A™®", "Café 5 €", "Größe", "½ inch", "Åsa", "Crème", "Piña"])
 def test_a_tiny_table_is_read_as_written(name, encoding):
     listing = from_zip({"a.csv": f"product,name,image\nA1,{name},a.jpg\n".encode(encoding)})
     assert [entry.name for entry in listing.entries] == [name]
@@ -112,9 +126,9 @@ def test_bad_rows_are_left_out_by_number_and_other_columns_are_attributes():
     listing = from_zip({"shop/list.csv": table})
     [entry] = listing.entries
     assert (entry.name, entry.attributes, entry.file.name) == ("Bolt", {"size": "M6"}, "shop/a.jpg")
+    assert [one.product for one in listing.without_picture] == ["c"]
     assert listing.left_out == [
         "shop/list.csv, row 3: no product",
-        "shop/list.csv, row 4: no image (product c)",
         "shop/list.csv, row 5: more cells than the header has columns",
     ]
 
@@ -131,18 +145,96 @@ def test_a_manifest_in_an_archive_cannot_read_outside_it(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.csv", "title,photo\nx,y", "no header row with the columns product, image"),
-        ("a.csv", "product,image,image\nx,y,z", "'image' twice"),
+        ("a.csv", "title,photo\nx,y", "tells its products apart.*--column .key=TITLE"),
+        ("a.csv", "sku,sku,image\nx,y,z", "could be 'sku', 'sku .2.'"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "save it as xlsx or CSV"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "ended before"),
+        ("a.csv", "," * 3000 + "x", "over the limit of 2,000 columns"),
         ("a.zip", zipped({"a/1.jpg": "x"})[:-30], "cut short"),
         ("a.zip", zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "several manifests"),
         ("a.xml", "<rss><item>", "not readable XML"),
         ("a.xlsx", "text", "not a readable xlsx"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_unusable_sources_are_explained(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=cause):
         read_path(write(tmp_path, {name: content}) / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Молоко пастеризованное", "cp1251"), ("Mleko świeże", "cp1250"), ("新鲜全脂牛奶", "gb18030")],
+)
+def test_a_code_page_is_recognised_shown_and_can_be_overruled(tmp_path, name, encoding):
+    table = write(tmp_path, {"a.csv": f"sku;name;image\r\nA1;{name};a.jpg".encode(encoding)})
+    listing = read_path(table / "a.csv")
+    [(choice, value, sentence)] = listing.guesses
+    assert (listing.entries[0].name, choice, value) == (name, "encoding", encoding)
+    assert name in sentence
+    overruled = read_path(table / "a.csv", Choices(encoding="latin-1"))
+    assert overruled.entries[0].name == name.encode(encoding).decode("latin-1")
+
+
+def test_a_remembered_encoding_does_not_garble_unicode(tmp_path):
+    listing = read_path(write(tmp_path, {"a.csv": CLEAN}), Choices(encoding="cp1251"))
+    assert (listed(listing), listing.guesses) == (ROWS, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Сметана", "cp866"), ("Smørbrød", "cp850"), ("新鲜全脂牛奶", "gbk"), ("Crème", "utf-8")],
+)
+def test_names_in_a_zip_from_any_system(name, encoding):
+    stand_in = "x" * len(name.encode(encoding))
+    data = zipped({f"{stand_in}/1.jpg": "1"}).replace(stand_in.encode(), name.encode(encoding))
+    for choices in (Choices(), Choices(encoding=encoding), Choices(name_encoding=encoding)):
+        listing = read_archive(io.BytesIO(data), "a.zip", choices)
+        assert listed(listing) == [(name, "", f"{name}/1.jpg")]
+        assert len(listing.guesses) == (encoding != "utf-8")
+
+
+def test_a_zip_of_one_products_sides_is_that_product():
+    sides = io.BytesIO(zipped({"front.jpg": "1", "back.jpg": "2", "IMG_0042.jpg": "3"}))
+    assert {entry.product for entry in read_archive(sides, "Lime.zip").entries} == {"Lime"}
+    assert len({row[0] for row in listed(read_archive(sides, "", Choices(grouping="file")))}) == 3
+
+
+def test_the_meaning_of_a_single_top_folder_is_told_and_can_be_chosen(tmp_path):
+    write(tmp_path, {"Fruit/Lime/1.jpg": "1"})
+    assert read_path(tmp_path).guesses[0][:2] == ("top_folder", "category")
+    assert read_path(tmp_path, Choices(top_folder="wrapping")).entries[0].category == ""
+
+
+def test_a_picture_counts_whatever_its_extension():
+    files = {"A_1.jpe": photo(1).data, "A_2.dat": photo(2).data, "B": photo(3).data, "x.pdf": "x"}
+    entries = from_zip(files).entries
+    assert [(one.product, one.is_stray) for one in entries] == [
+        *[("A", False)] * 2,
+        ("B", False),
+        ("x", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause", "in_doubt"),
+    [
+        ("prices.xlsx", "text", "not a readable xlsx", {""}),
+        ("meta.xml", "<a><b>", "not readable XML", set()),
+        ("readme.txt", "Hello, these are our photos", "tells its products apart", set()),
+        ("other.csv", "sku,name\nZ9,Nut", "can be imported by itself", set()),
+        ("more.zip", "PK", "unpack it first", set()),
+    ],
+)
+def test_a_side_file_is_reported_and_blocks_nothing(name, content, cause, in_doubt):
+    listing = from_zip({"a/1.jpg": "1", name: content})
+    assert (listed(listing), listing.in_doubt) == ([("a", "", "a/1.jpg")], in_doubt)
+    assert [name in message and cause in message for message in listing.left_out] == [True]
+
+
+def test_pictures_that_the_table_does_not_name_are_reported():
+    listing = from_zip({"list.csv": CLEAN, "IMG/A.JPG": "1", "img/b.jpg": "2", "img/c.jpg": "3"})
+    assert listing.left_out == ["img/c.jpg: list.csv does not name it"]
 
 
 def test_rows_with_one_name_are_one_query(tmp_path):

@@ -1,7 +1,7 @@
 from dataclasses import asdict
 
 from mvweb.models import Change, Job
-from mvweb.services.imports import uploads
+from mvweb.services.imports import feeds, uploads
 from mvweb.services.imports.importing import Proposal
 from mvweb.services.imports.report import Report
 from mvweb.services.indexes import indexing
@@ -13,8 +13,16 @@ class AskAgainError(Exception):
     """The import would remove something that its preview did not show."""
 
 
+def record(job: Job, progress: JobProgress, report: Report, change: Change | None) -> None:
+    """Call it in the import's transaction. If the job is cancelled, this undoes everything."""
+    progress.update(result=asdict(report))
+    progress.log(report.summary)
+    if change:
+        Change.objects.filter(pk=change.pk).update(job=job)
+
+
 def run(job: Job, progress: JobProgress) -> None:
-    """Import an uploaded archive and make it searchable, or become a new preview."""
+    """Import what a preview has shown and make it searchable, or become a new preview."""
 
     def approve(proposal: Proposal) -> None:
         if not uploads.has_consent(job, proposal):
@@ -22,11 +30,10 @@ def run(job: Job, progress: JobProgress) -> None:
             raise AskAgainError
 
     def conclude(report: Report, change: Change | None) -> None:
-        progress.update(result=asdict(report))  # If the job is cancelled, this undoes everything.
-        progress.log(report.summary)
-        if change:
-            Change.objects.filter(pk=change.pk).update(job=job)
+        record(job, progress, report, change)
         garbage.discard([job.params["archive"]])
+        if hours := job.params.get("hours"):
+            feeds.follow(job.catalog, job.params["url"], hours)
 
     if not job.result:  # Else an earlier attempt got past this step.
         try:

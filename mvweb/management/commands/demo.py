@@ -5,11 +5,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from mvweb.management.base import MvwebCommand
-from mvweb.management.commands.ingest import ingest, prepare
+from mvweb.management.commands.ingest import ingest, named
 from mvweb.management.terminal import progress_bar
 from mvweb.services import jobs
 from mvweb.services.experiments import evaluating, query_lists
 from mvweb.services.imports import demo
+from mvweb.services.imports.importing import Import
 from search.errors import InputError
 from search.sources.files import Folder
 
@@ -27,7 +28,7 @@ class Command(MvwebCommand):
     def handle(self, *, folder: Path | None, **_: Any) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             data = demo.grocery(Folder(folder)) if folder else self._fetch(Path(scratch))
-            catalog = ingest(self, prepare(data.catalog, data.listing, "the demo"))
+            catalog = ingest(self, Import(named(data.catalog), data.listing, "the demo"))
             samples = query_lists.save(catalog, "Sample queries", data.queries, is_sample=True)
         if not catalog.jobs.filter(kind="evaluate").exists():
             jobs.prepare_broker()

@@ -1,28 +1,37 @@
+import gc
 import json
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from mvweb.management.base import MvwebCommand, add_catalog
+from mvweb.management.base import MvwebCommand, add_catalog, add_pairs
 from mvweb.management.differences import difference_lines
 from mvweb.management.terminal import progress_bar, run_index_update
+from mvweb.management.understanding import column_lines, guess_lines
 from mvweb.models import Catalog, Change, Job
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs
+from mvweb.services.imports import feeds, remembered
 from mvweb.services.imports.importing import Import, NoPicturesError, Proposal
 from mvweb.services.imports.report import Report
 from search.errors import InputError
+from search.parallel import batched
 from search.sources.catalog import read_path
 from search.sources.listing import Listing
+from search.sources.roles import Role, folded
+
+PRODUCTS_PER_WRITE = 1000
+OBJECTS_PER_COLLECTION = 50_000
+CHOICE_OPTIONS = ("encoding", "name_encoding", "base_url", "grouping", "top_folder")
 
 
 class Command(MvwebCommand):
-    help = "Import a folder, a zip archive, a manifest or a shop's export, and make it searchable"
+    help = "Import a folder, a zip archive, a table or a feed's URL, and make it searchable"
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("source", type=Path, metavar="SOURCE")
+        add("source", metavar="SOURCE")
         add_catalog(parser)
         add("--sync", action="store_true", help="also remove what the source no longer has")
         add("--dry-run", action="store_true", help="show the difference, and change nothing")
@@ -30,18 +39,36 @@ class Command(MvwebCommand):
             "--json", action="store_true", help="with --dry-run: each product as it would be stored"
         )
         add("--yes", action="store_true", help="let a sync go on although its source looks broken")
+        add_pairs(parser, "--column", f"give a column a role: {', '.join(Role)}", "ROLE=TITLE")
+        add("--encoding", metavar="E", help="of a table that is not Unicode, such as cp1251")
+        add("--name-encoding", metavar="E", help="of the names in a zip, such as cp866")
+        add("--base-url", metavar="URL", help="where the pictures that a table gives as paths are")
         add(
             "--group",
             choices=["suffix", "file"],
-            default="suffix",
+            dest="grouping",
             help="whether loose files such as shoe_1 and shoe_2 are one product, or one each",
         )
+        add(
+            "--top-folder",
+            choices=["category", "wrapping"],
+            help="what the one folder is that holds all products' folders",
+        )
 
-    def handle(self, *, source: Path, catalog: str, dry_run: bool, **options: Any) -> None:
+    def handle(self, *, source: str, catalog: str, dry_run: bool, **options: Any) -> None:
         if options["json"] and not dry_run:
             raise InputError("--json goes with --dry-run")
-        listing = read_path(source, options["group"])
-        work = prepare(catalog, listing, source.resolve().name, options["sync"])
+        # A large table makes millions of small objects, and scanning them took a third of the time.
+        gc.set_threshold(OBJECTS_PER_COLLECTION)
+        target, columns = named(catalog), options["column"]
+        given = {name: options[name] for name in CHOICE_OPTIONS}
+        choices = remembered.changed(remembered.choices_of(target), columns, given)
+        if feeds.is_url(source):
+            listing, label = feeds.read(source, choices), feeds.label_of(source)
+        else:
+            listing, label = read_path(Path(source), choices), Path(source).resolve().name
+        _require_titles(listing, [title for _, title in columns])
+        work = Import(target, listing, label, options["sync"], choices)
         try:
             if dry_run:
                 self._preview(work, options["json"])
@@ -56,14 +83,16 @@ class Command(MvwebCommand):
         with progress_bar() as bar:
             proposal = work.preview(bar)
         report = proposal.report
+        for line in column_lines(report):
+            (self.note if as_json else self.stdout.write)(line)
         if as_json:
             self._print_products(proposal)
         else:
             self.stdout.write(f"Read as {report.kind}. Products: {report.products}, such as:")
             for key, names in report.examples:
                 self.stdout.write(f"  {key}: {', '.join(names)}")
-            for line in difference_lines(proposal.plan.differences):
-                self.stdout.write(line)
+            for differences in batched(proposal.plan.differences, PRODUCTS_PER_WRITE):
+                self.stdout.write("\n".join(difference_lines(differences)))
         warnings = [f"{sentence} That needs --yes." for sentence in report.warnings.values()]
         for line in (*_causes(report), *warnings, f"Dry run. {report.summary}"):
             (self.note if as_json else self.stdout.write)(line)
@@ -74,16 +103,16 @@ class Command(MvwebCommand):
         states = plan.before | {difference.key: difference.after for difference in plan.differences}
         for key in plan.listed:
             if key in states and states[key].exists:
-                details, pictures = states[key]
+                details, pictures, _ = states[key]
                 names = [picture.file_name for picture in pictures]
                 product = {"product": key, **details._asdict(), "pictures": names}
                 self.stdout.write(json.dumps(product))
 
 
-def prepare(name: str, listing: Listing, label: str, is_sync: bool = False) -> Import:
+def named(name: str) -> Catalog:
+    """One that does not exist is not saved yet."""
     name = catalogs.checked_name(name)
-    catalog = Catalog.objects.filter(name=name).first() or Catalog(name=name)
-    return Import(catalog, listing, label, is_sync)
+    return Catalog.objects.filter(name=name).first() or Catalog(name=name)
 
 
 def ingest(command: MvwebCommand, work: Import, is_confirmed: bool = False) -> Catalog:
@@ -109,7 +138,16 @@ def ingest(command: MvwebCommand, work: Import, is_confirmed: bool = False) -> C
 
 
 def _causes(report: Report) -> list[str]:
-    return [*(f"Left out: {cause}" for cause in report.left_out), *report.remarks]
+    lines = [*(f"Left out: {cause}" for cause in report.left_out), *report.remarks]
+    return lines + list(guess_lines(report))
+
+
+def _require_titles(listing: Listing, titles: list[str]) -> None:
+    known = [column.title for table in listing.tables for column in table.columns]
+    for title in titles:
+        if folded(title) not in map(folded, known):
+            present = ", ".join(dict.fromkeys(known)) or "none, since it is no table"
+            raise InputError(f"The source has no column {title!r}. Its columns are: {present}")
 
 
 def _note_grouping(command: MvwebCommand, report: Report) -> None:

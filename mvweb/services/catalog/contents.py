@@ -2,15 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from mvweb.models import Catalog, View
-from mvweb.services.catalog.facets import folded
+from search.sources.roles import folded
 
 MAX_KEY = 500
-# In a preview, this and the link stand in for the digest of a picture that is not downloaded.
-NEW_LINK = "link:"
 # With more keys than this, reading the whole catalogue is as fast as looking each one up.
 MAX_LOOKED_UP = 900
 
@@ -22,8 +20,16 @@ class Details(NamedTuple):
 
     def over(self, other: "Details") -> "Details":
         """These details, with the other's where these say nothing."""
+        if other is NO_DETAILS:
+            return self
         attributes = with_attributes(other.attributes, self.attributes)
         return Details(self.name or other.name, self.category or other.category, attributes)
+
+    def only(self, keeps: Callable[[str], bool]) -> "Details":
+        """With only those of "name", "category" and its attributes that pass."""
+        attributes = {name: value for name, value in self.attributes.items() if keeps(folded(name))}
+        name = self.name if keeps("name") else ""
+        return Details(name, self.category if keeps("category") else "", attributes)
 
 
 NO_DETAILS = Details("", "", {})
@@ -48,7 +54,8 @@ class Picture(NamedTuple):
 
     @property
     def is_new_link(self) -> bool:
-        return self.digest.startswith(NEW_LINK)
+        """In a preview, a link stands in for the digest of a picture that is not downloaded."""
+        return ":" in self.digest
 
 
 class ProductState(NamedTuple):
@@ -56,12 +63,11 @@ class ProductState(NamedTuple):
 
     details: Details
     pictures: tuple[Picture, ...]
+    exists: bool = True
 
     @classmethod
     def of(cls, details: Details, pictures: Iterable[Picture]) -> "ProductState":
-        """A product exists only while it has a picture."""
-        ordered = tuple(sorted(pictures, key=lambda picture: picture.place))
-        return cls(details, ordered) if ordered else NOTHING
+        return cls(details, tuple(sorted(pictures, key=lambda picture: picture.place)))
 
     @classmethod
     def from_json(cls, text: str) -> "ProductState":
@@ -71,11 +77,7 @@ class ProductState(NamedTuple):
         return cls(Details(*details), tuple(Picture(*fields) for fields in pictures))
 
     def to_json(self) -> str:
-        return json.dumps(self) if self.exists else ""
-
-    @property
-    def exists(self) -> bool:
-        return bool(self.pictures)
+        return json.dumps([self.details, self.pictures]) if self.exists else ""
 
     @property
     def digests(self) -> set[str]:
@@ -84,15 +86,18 @@ class ProductState(NamedTuple):
     def appended(self, pictures: Iterable[Picture]) -> list[Picture]:
         """Its pictures, followed by those of these that it lacks."""
         joined = {picture.digest: picture for picture in self.pictures}
-        last_place = self.pictures[-1].place if self.exists else 0
+        last_place = self.pictures[-1].place if self.pictures else 0
         for picture in pictures:
             if picture.digest not in joined:
                 last_place += 1
-                joined[picture.digest] = picture._replace(place=last_place)
+                is_placed = picture.place == last_place
+                joined[picture.digest] = (
+                    picture if is_placed else picture._replace(place=last_place)
+                )
         return list(joined.values())
 
 
-NOTHING = ProductState(NO_DETAILS, ())
+NOTHING = ProductState(NO_DETAILS, (), exists=False)
 
 
 def read(catalog: Catalog, keys: Collection[str] | None = None) -> dict[str, ProductState]:

@@ -1,8 +1,6 @@
 """What a change does to each product. A plan, a preview and the history are all lists of these."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from mvweb.services.catalog.contents import NOTHING, Picture, ProductState
@@ -14,8 +12,7 @@ class FieldChange(NamedTuple):
     new: str
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     key: str
     before: ProductState
     after: ProductState
@@ -42,17 +39,18 @@ class Difference:
     @property
     def rests_on_links(self) -> bool:
         """Whether it is a new product none of whose pictures a preview has seen."""
-        return self.is_new and all(picture.is_new_link for picture in self.after.pictures)
+        pictures = self.after.pictures
+        return self.is_new and bool(pictures) and all(picture.is_new_link for picture in pictures)
 
     @property
     def title(self) -> str:
         return self.after.details.name or self.before.details.name or self.key
 
-    @cached_property
+    @property
     def added_pictures(self) -> list[Picture]:
         return _only_in(self.after, self.before)
 
-    @cached_property
+    @property
     def removed_pictures(self) -> list[Picture]:
         return _only_in(self.before, self.after)
 
@@ -119,5 +117,7 @@ class Totals(NamedTuple):
 
 
 def _only_in(state: ProductState, other: ProductState) -> list[Picture]:
+    if not (state.pictures and other.pictures):
+        return list(state.pictures)
     digests = other.digests
     return [picture for picture in state.pictures if picture.digest not in digests]

@@ -11,10 +11,15 @@ from mvweb.services.catalog import contents, differences, writing
 from mvweb.services.catalog.catalogs import no_product
 from mvweb.services.catalog.contents import MAX_KEY, NOTHING, Details, Picture, ProductState
 from mvweb.services.errors import NotFoundError
+from mvweb.services.imports import staging
 from mvweb.services.storage import garbage, pictures
+from search.corpus import Progress
 from search.errors import InputError
-from search.parallel import on_all_cores
-from search.sources.files import File, Stream
+from search.sources.files import uploaded_file
+from search.sources.listing import Entry
+from search.sources.products.locating import link_to
+
+MAX_LINKS = 32
 
 
 class ProductExistsError(InputError):
@@ -34,14 +39,19 @@ def add_product(
     uploads: Sequence[IO[bytes]],
     details: Details,
     is_new: bool | None = None,
+    links: Sequence[str] = (),
 ) -> Addition:
     """Create a product, or add to the one with this key. `is_new` allows only one of the two."""
-    if not (0 < len(key) <= MAX_KEY and uploads):
+    if not (0 < len(key) <= MAX_KEY and (uploads or links)):
         raise InputError(f"A product needs a key of up to {MAX_KEY} characters, and a picture")
+    if len(links) > MAX_LINKS:
+        raise InputError(f"One request may have up to {MAX_LINKS} links")
+    entries = [Entry(key, uploaded_file(upload)) for upload in uploads]
+    entries += [Entry(key, link_to(link)) for link in links]
     stored: list[Picture] = []
     try:
         with garbage.paused():
-            stored, left_out = _store(uploads)
+            stored, left_out = _store(entries)
             with writing.alone(catalog):
                 before = contents.read(catalog, {key}).get(key, NOTHING)
                 if is_new and before.exists:
@@ -90,14 +100,14 @@ def remove_products(catalog: Catalog, keys: Sequence[str], is_sent: bool = True)
 
 
 def remove_picture(catalog: Catalog, key: str, digest: str) -> Job:
-    """A product goes with its last picture."""
+    """A product that loses its last picture stays, and needs a photo."""
     with writing.alone(catalog):
         before = _existing(catalog, [key])
-        details, held = before[key]
+        details, held, _ = before[key]
         if digest not in before[key].digests:
             raise NotFoundError(f"{key!r} has no such picture")
         after = ProductState.of(details, (picture for picture in held if picture.digest != digest))
-        title = f"Remove a picture of {key}" if after.exists else f"Remove {key}"
+        title = f"Remove a picture of {key}"
         return _write(catalog, Change.Kind.REMOVAL, title, before, {key: after})
 
 
@@ -130,19 +140,15 @@ def _write(
         return jobs.create_index_update(catalog, is_sent)
 
 
-def _store(uploads: Sequence[IO[bytes]]) -> tuple[list[Picture], list[str]]:
-    """The uploads that are pictures, and why each of the others is not."""
-
-    def keep(upload: IO[bytes]) -> Picture | str:
-        file = File(Stream(upload), upload.name)
-        try:
-            return Picture(pictures.keep(file.read()), file.label)
-        except InputError as error:
-            return str(error)
-
-    outcomes = on_all_cores(keep, uploads)
-    stored = [outcome for outcome in outcomes if isinstance(outcome, Picture)]
-    left_out = [outcome for outcome in outcomes if isinstance(outcome, str)]
+def _store(entries: Sequence[Entry]) -> tuple[list[Picture], list[str]]:
+    """Those that are pictures, and why each of the others is not."""
+    outcomes = staging.stage(entries, Progress(), is_preview=False)
+    stored = [
+        Picture(outcome, entry.file.label)
+        for entry, outcome in zip(entries, outcomes, strict=True)
+        if isinstance(outcome, str)
+    ]
+    left_out = [str(outcome) for outcome in outcomes if not isinstance(outcome, str)]
     if not stored:
         raise InputError(f"There are no usable pictures ({left_out[0]})")
     return stored, left_out

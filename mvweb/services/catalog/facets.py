@@ -1,7 +1,6 @@
 """What products are filtered and looked up by: attributes, words and codes."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -13,16 +12,14 @@ from mvweb.models import Catalog, Facet, Product
 from search.errors import InputError
 from search.identifiers.code_forms import comparable
 from search.identifiers.register import Identity, Register
+from search.sources.roles import CATEGORIES, CATEGORY_SEPARATOR, Role, folded, role_of
 
 CODE, WORDS = "", ("words", "name")
-CODE_NAMES = re.compile(r"\b(sku|gtin|ean|upc|isbn|barcode|bar code|mpn|qr|part (number|no))\d*\b")
+# Their values are neither lists nor worth offering as a filter.
+PROSE = {Role.DESCRIPTION, Role.LINK}
 MAX_LENGTH, MAX_CONDITIONS, MAX_OFFERED = 200, 32, 200
 
 Where = Sequence[tuple[str, str]]
-
-
-def folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip().casefold()
 
 
 def words_of(key: str, name: str, category: str, attributes: Mapping[str, str]) -> str:
@@ -88,17 +85,19 @@ def _offered(uid: UUID, edits: int) -> dict[str, list[str]]:
         facets.values_list("name", "value").annotate(Min("label")).order_by("name", "value")
     ):
         values[name].append(label)
-    return {name: own[:MAX_OFFERED] for name, own in values.items()}
+    return {name: own[:MAX_OFFERED] for name, own in values.items() if role_of(name) not in PROSE}
 
 
 def _pairs(key: str, category: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     yield "product", key
-    levels = category.split(" > ")
-    for depth, level in enumerate(levels, 1):
-        yield from (("category", level), ("category", " > ".join(levels[:depth])))
+    for path in (category, *attributes.get(CATEGORIES, "").split(CATEGORY_SEPARATOR)):
+        levels = path.split(" > ")
+        for depth, level in enumerate(levels, 1):
+            yield from (("category", level), ("category", " > ".join(levels[:depth])))
     for name, value in attributes.items():
         if folded(name) != CODE:
-            yield from ((folded(name), part) for part in (value, *value.split(", ")))
+            parts = [] if role_of(name) in PROSE else value.split(", ")
+            yield from ((folded(name), part) for part in (value, *parts))
     # A key without a digit is taken for a name. A catalogue with no codes needs no scanning.
     keys = [key] if re.search(r"\d", key) else []
     yield from ((CODE, comparable(code)) for code in (*keys, *_codes(attributes)))
@@ -108,6 +107,6 @@ def _codes(attributes: Mapping[str, str]) -> list[str]:
     return [
         code
         for name, value in attributes.items()
-        if CODE_NAMES.search(folded(name).replace("_", " "))
+        if role_of(name) == Role.CODES
         for code in value.split(", ")
     ]

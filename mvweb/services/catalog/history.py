@@ -96,6 +96,9 @@ def _reverted(made: Difference, now: ProductState) -> ProductState:
     added = {picture.digest for picture in made.added_pictures}
     staying = [picture for picture in now.pictures if picture.digest not in added]
     returning = [picture for picture in made.removed_pictures if picture.digest not in now.digests]
+    # A product that the step created, or that was removed since, is there only for its pictures.
+    if (made.is_new or not now.exists) and not (made.is_removed or staying or returning):
+        return NOTHING
     if not now.exists:
         details = made.before.details
     elif made.is_changed:

@@ -39,7 +39,7 @@ def fit_keys(
 
     `digests` has the pictures of each of the source's products.
     """
-    if not (folders and catalog.pk):
+    if not catalog.pk:
         return {}, []
     held_keys = set(catalog.products.values_list("key", flat=True))
     names = {folder.path[-1] for folder in folders.values()}
@@ -52,8 +52,10 @@ def fit_keys(
         for key, state in namesakes[folder.path[-1]].items()
     ]
     # A product that has kept a picture under another top folder shows that both only wrap them.
+    has_one_category = catalog.products.values("category").distinct()[:2].count() == 1
     is_rewrapped = is_sync or any(
-        likeness == Likeness.PICTURE and not namesakes[_name(key)][key].details.category
+        likeness == Likeness.PICTURE
+        and (has_one_category or not namesakes[_name(key)][key].details.category)
         for likeness, _, key in ties
     )
 

@@ -49,16 +49,14 @@ def _brings_placeholder(plan: Plan) -> str:
 
 def _is_cut_short(plan: Plan, last_table_was_terminated: bool) -> str:
     """Many programs end a table without a line break, so that alone proves nothing."""
-    row = plan.listing.last_row
+    row = plan.listing.ending
     if row is None or not row.is_unterminated:
         return ""
-    key = plan.listing.entries[-1].product
+    key = row.product
     last = next(
         (one for one in plan.differences if one.key == key), Difference(key, NOTHING, NOTHING)
     )
-    lacks_picture = plan.listed[key].failures or any(
-        cause.startswith(f"{row.place}:") for cause in plan.listing.left_out
-    )
+    lacks_picture = row.is_wanting or (key in plan.listed and plan.listed[key].failures)
     totals, is_likely = Totals.of(plan.differences), last_table_was_terminated or row.is_short
     if totals.removed_pictures or totals.removed_products:
         is_suspect = is_likely or bool(lacks_picture) or _loses_an_ending(last)

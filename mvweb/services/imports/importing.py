@@ -9,14 +9,14 @@ from django.db.models import Max
 
 from mvweb.models import Catalog, Change
 from mvweb.services.catalog import catalogs, writing
-from mvweb.services.imports import guard, planning, staging
+from mvweb.services.imports import guard, planning, remembered, staging
 from mvweb.services.imports.planning import Plan
 from mvweb.services.imports.report import Report
 from mvweb.services.storage import garbage
 from search.corpus import Progress
 from search.errors import InputError
-from search.sources.listing import Listing
-from search.sources.tables import Row
+from search.sources.choices import Choices
+from search.sources.listing import Ending, Listing
 
 
 class Proposal(NamedTuple):
@@ -29,7 +29,7 @@ class Proposal(NamedTuple):
 class NoPicturesError(InputError):
     def __init__(self, report: Report) -> None:
         example = f" ({report.left_out[0]})" if report.left_out else ""
-        super().__init__(f"The source has no usable pictures{example}")
+        super().__init__(f"The source has no usable pictures or products{example}")
         self.report = report
 
 
@@ -41,6 +41,8 @@ class Import:
     listing: Listing
     label: str
     is_sync: bool = False
+    # Those that the listing was read with. The catalogue remembers them for its next import.
+    choices: Choices | None = None
 
     def preview(self, progress: Progress) -> Proposal:
         """It stores nothing, and downloads no new link."""
@@ -62,7 +64,7 @@ class Import:
         with garbage.paused():
             outcomes = staging.stage(self.listing.entries, progress, is_preview=False)
             progress.stage("Changing the catalogue")
-            if self.catalog.pk is None and any(isinstance(one, str) for one in outcomes):
+            if self.catalog.pk is None and self._is_usable(outcomes):
                 self.catalog, _ = Catalog.objects.get_or_create(name=self.catalog.name)
             with writing.alone(self.catalog):
                 proposal = self._proposal(outcomes, sync_from)
@@ -77,16 +79,20 @@ class Import:
             return 0
         return catalogs.views_of(self.catalog).aggregate(last=Max("pk"))["last"] or 0
 
+    def _is_usable(self, outcomes: list[staging.Outcome]) -> bool:
+        """Whether one of its pictures could be read, or it names none and has products."""
+        if self.listing.entries:
+            return any(isinstance(outcome, str) for outcome in outcomes)
+        return bool(self.listing.without_picture)
+
     def _proposal(self, outcomes: list[staging.Outcome], sync_from: int | None) -> Proposal:
-        has_pictures = any(isinstance(outcome, str) for outcome in outcomes)
-        # Without any picture, the source is too broken to say what should go.
-        plan = planning.plan(
-            self.catalog, self.listing, outcomes, sync_from if has_pictures else None
-        )
-        is_guarded = self.is_sync and has_pictures
+        is_usable = self._is_usable(outcomes)
+        # Any other source is too broken to say what should go.
+        plan = planning.plan(self.catalog, self.listing, outcomes, sync_from if is_usable else None)
+        is_guarded = self.is_sync and is_usable
         warnings = guard.warnings(plan, self.catalog.table_was_terminated) if is_guarded else {}
         report = Report.of(plan, warnings)
-        if not has_pictures:
+        if not is_usable:
             raise NoPicturesError(report)
         return Proposal(plan, report)
 
@@ -96,11 +102,13 @@ class Import:
         write = writing.Write(self.catalog, kind, title, proposal.plan.differences)
         with transaction.atomic():
             change = write.apply()
-            if row := self.listing.last_row:
+            if self.choices:
+                remembered.save(self.catalog, self.choices)
+            if row := self.listing.ending:
                 self._note_ending(row, proposal.report)
             conclude(proposal.report, change)
 
-    def _note_ending(self, row: Row, report: Report) -> None:
+    def _note_ending(self, row: Ending, report: Report) -> None:
         """A table that may have been cut off says nothing about how the shop's tables end."""
         if not (row.is_unterminated and (row.is_short or report.left_out)):
             catalog = Catalog.objects.filter(pk=self.catalog.pk)

@@ -1,13 +1,16 @@
 """What an import did, or would do."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
+from mvweb.services.catalog.contents import NOTHING
 from mvweb.services.catalog.differences import Totals
 from mvweb.services.imports.planning import Listed, Plan
+from search.sources.choices import Guess, ShownTable
+from search.sources.files import File
 
 EXAMPLES = 8
 NAMED_HOLDERS = 5
@@ -37,10 +40,18 @@ class Report:
     is_drastic: bool
     left_out: list[str]
     remarks: list[str]
+    # The source names no picture for these, and the catalogue has none.
+    products_needing_photos: int
+    tables: list[ShownTable]
+    guesses: list[Guess]
 
     @classmethod
     def of(cls, plan: Plan, warnings: dict[str, str]) -> "Report":
-        usable = {key: product for key, product in plan.listed.items() if product.pictures}
+        usable = {
+            key: product
+            for key, product in plan.listed.items()
+            if product.pictures or product.needs_photo
+        }
         differences, totals = plan.differences, Totals.of(plan.differences)
         new_links = sum(
             picture.is_new_link for one in differences for picture in one.added_pictures
@@ -66,7 +77,13 @@ class Report:
             warnings=warnings,
             is_drastic=bool(warnings),
             left_out=plan.left_out,
-            remarks=[*plan.remarks, *_shared_pictures(usable)],
+            remarks=[*plan.listing.remarks, *plan.remarks, *_shared_pictures(usable)],
+            products_needing_photos=sum(
+                product.needs_photo and not plan.before.get(key, NOTHING).pictures
+                for key, product in usable.items()
+            ),
+            tables=plan.listing.tables,
+            guesses=[*plan.listing.guesses, *_missing_files(plan)],
         )
 
     @property
@@ -78,6 +95,7 @@ class Report:
             "Left out": len(self.left_out),
         }
         rarer = {
+            "Products that need a photo": self.products_needing_photos,
             "Changed products": len(self.changed_products),
             "Removed products": len(self.removed_products),
             "Removed pictures": self.removed_views,
@@ -89,11 +107,24 @@ class Report:
         return " ".join(f"{name}: {count}." for name, count in counts.items())
 
 
+def _missing_files(plan: Plan) -> Iterator[Guess]:
+    """A table that gives paths, none of which is a picture, probably means a web site's."""
+    listing, is_read = plan.listing, any(product.pictures for product in plan.listed.values())
+    if (
+        listing.tables
+        and not is_read
+        and any(isinstance(one.file, File) for one in listing.entries)
+    ):
+        yield Guess("base_url", "", "The pictures were looked for as files beside the table.")
+
+
 def _shared_pictures(listed: Mapping[str, Listed]) -> Iterator[str]:
+    uses = Counter(picture.digest for product in listed.values() for picture in product.pictures)
     holders: dict[str, dict[str, str]] = defaultdict(dict)
     for key, product in listed.items():
         for picture in product.pictures:
-            holders[picture.digest][key] = picture.file_name
+            if uses[picture.digest] > 1 or PLACEHOLDER_NAME.search(picture.file_name):
+                holders[picture.digest][key] = picture.file_name
     for names in sorted(holders.values(), key=len, reverse=True):
         name = next(iter(names.values()))
         keys = ", ".join(islice(names, NAMED_HOLDERS)) + ", ..." * (len(names) > NAMED_HOLDERS)

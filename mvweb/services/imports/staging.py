@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import transaction
 
 from mvweb.models import Download
-from mvweb.services.catalog.contents import MAX_KEY, NEW_LINK
+from mvweb.services.catalog.contents import MAX_KEY
 from mvweb.services.storage import pictures
 from search.corpus import Progress
 from search.errors import InputError
@@ -22,6 +22,7 @@ from search.sources.downloads import PARALLEL, Downloader, without_date
 from search.sources.listing import Entry, Link
 
 BATCH = 512
+LONG_KEY = f"its product's key has over {MAX_KEY} characters"
 SAVE_SECONDS = 0.5
 # The pictures of an import that was killed, cancelled or refused wait this long for another try.
 STAGED_FOR = timedelta(days=7)
@@ -42,46 +43,62 @@ def stage(entries: Sequence[Entry], progress: Progress, is_preview: bool) -> lis
 
     A preview stores nothing, and does not ask for a link that no import has tried yet.
     """
-    identities = [_identity(entry) for entry in entries]
-    wanted = {
-        identity: entry
-        for identity, entry in zip(identities, entries, strict=True)
-        if len(entry.product) <= MAX_KEY
-    }
-    progress.stage("Reading pictures", len(wanted))
-    outcomes = _Stager(wanted, is_preview).run(progress)
-    return [
-        outcomes[identity]
-        if len(entry.product) <= MAX_KEY
-        else InputError(f"{entry.file.label}: its product's key has over {MAX_KEY} characters")
-        for identity, entry in zip(identities, entries, strict=True)
-    ]
+    progress.stage("Reading pictures", len(entries))
+    return list(_Stager(entries, is_preview).run(progress))
+
+
+def downloader() -> Downloader:
+    return Downloader([host.lower() for host in settings.MVWEB.picture_hosts])
 
 
 class _Stager:
-    def __init__(self, entries: dict[str, Entry], is_preview: bool) -> None:
+    def __init__(self, entries: Sequence[Entry], is_preview: bool) -> None:
         self._entries, self._is_preview = entries, is_preview
-        self._downloader = Downloader([host.lower() for host in settings.MVWEB.picture_hosts])
-        links = [identity for identity, entry in entries.items() if isinstance(entry.file, Link)]
+        self._downloader = downloader()
+        links = [entry for entry in entries if isinstance(entry.file, Link)]
         self._threads = PARALLEL if links else CORES
-        self._known = Download.objects.in_bulk(links)
+        self._known: dict[str, Download] = {}
+        for batch in batched(links, BATCH) if links and Download.objects.exists() else ():
+            self._known |= Download.objects.in_bulk([_identity(entry) for entry in batch])
         self._links_giving = Counter(row.picture for row in self._known.values())
+        self._outcomes: dict[str, Outcome] = {}
 
-    def run(self, progress: Progress) -> dict[str, Outcome]:
-        outcomes: dict[str, Outcome] = {}
+    def run(self, progress: Progress) -> Iterator[Outcome]:
         pool = ThreadPoolExecutor(self._threads)
         try:
-            for identities in batched(list(self._entries), BATCH):
-                pending = {pool.submit(self._fetch, identity): identity for identity in identities}
-                while pending:
-                    finished, _ = wait(pending, SAVE_SECONDS)
-                    fetched = {pending.pop(future): future.result() for future in finished}
-                    self._save(list(fetched.values()))
-                    outcomes |= {identity: one.outcome for identity, one in fetched.items()}
-                    progress.advance(len(finished))
+            for batch in batched(self._entries, BATCH):
+                settled = list(map(self._without_fetching, batch))
+                identities = {
+                    at: _identity(batch[at]) for at, outcome in enumerate(settled) if not outcome
+                }
+                wanted = {
+                    identity: batch[at]
+                    for at, identity in identities.items()
+                    if identity not in self._outcomes
+                }
+                progress.advance(len(batch) - len(wanted))
+                self._fetch_all(pool, wanted, progress)
+                for at, outcome in enumerate(settled):
+                    yield outcome or self._outcomes[identities[at]]
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-        return outcomes
+
+    def _without_fetching(self, entry: Entry) -> Outcome | None:
+        if len(entry.product) > MAX_KEY:
+            return InputError(f"{entry.file.label}: {LONG_KEY}")
+        is_previewed_link = self._is_preview and isinstance(entry.file, Link)
+        if is_previewed_link and not (self._known and _identity(entry) in self._known):
+            return f"{entry.file.label} {entry.polygon}" if entry.polygon else entry.file.label
+        return None
+
+    def _fetch_all(self, pool: Executor, entries: dict[str, Entry], progress: Progress) -> None:
+        pending = {pool.submit(self._fetch, *wanted): wanted[0] for wanted in entries.items()}
+        while pending:
+            finished, _ = wait(pending, SAVE_SECONDS)
+            fetched = {pending.pop(future): future.result() for future in finished}
+            self._save(list(fetched.values()))
+            self._outcomes |= {identity: one.outcome for identity, one in fetched.items()}
+            progress.advance(len(finished))
 
     def _save(self, fetched: list[_Fetched]) -> None:
         """Note what has been stored, so that it is not fetched again, nor kept for ever."""
@@ -98,22 +115,19 @@ class _Stager:
                 unique_fields=["link"],
             )
 
-    def _fetch(self, identity: str) -> _Fetched:
-        entry = self._entries[identity]
+    def _fetch(self, identity: str, entry: Entry) -> _Fetched:
         try:
             if isinstance(entry.file, Link):
-                return self._download(identity, entry)
+                return self._download(identity, entry, entry.file)
             return self._keep(entry, entry.file.read())
         except InputError as error:
             # A dead link is remembered too, so that the next preview tries it.
             is_first_try = isinstance(entry.file, Link) and identity not in self._known
             return _Fetched(error, download=Download(identity, {}, "") if is_first_try else None)
 
-    def _download(self, identity: str, entry: Entry) -> _Fetched:
-        if identity not in self._known and self._is_preview:
-            return _Fetched(NEW_LINK + identity)
+    def _download(self, identity: str, entry: Entry, link: Link) -> _Fetched:
         last = self._known.get(identity) or Download(identity, {}, "")
-        got = self._downloader.fetch(entry.file.label, self._conditions(last))
+        got = self._downloader.fetch(link, self._conditions(last))
         if got is None:
             return _Fetched(last.picture)
         kept = self._keep(entry, got.photo)

@@ -17,36 +17,57 @@ from mvweb.models import Catalog, Job
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs, lifecycle
 from mvweb.services.catalog.differences import Difference
+from mvweb.services.imports import feeds
+from mvweb.services.imports.cards import cards_of
 from mvweb.services.imports.importing import Import, Proposal
-from mvweb.services.storage import garbage
-from search.sources.catalog import read_files
-from search.sources.files import Archive
+from mvweb.services.storage import files, garbage
+from search.sources.catalog import read_archive, read_download
+from search.sources.choices import Choices
 
 KEPT_FOR = timedelta(days=7)
-SOURCE = ("archive", "label", "sync", "grouping")
+# `url` is empty for an upload. With `hours`, the catalogue goes on following that URL.
+SOURCE: dict[str, Any] = {
+    "archive": "",
+    "label": "",
+    "sync": False,
+    "choices": {},
+    "url": "",
+    "hours": 0,
+}
 
 
 def create_preview(name: str, archive: IO[bytes], label: str, sync: bool) -> Job:
-    catalog, _ = Catalog.objects.get_or_create(name=catalogs.checked_name(name))
-    key = f"{lifecycle.uploads_folder(catalog)}/{uuid.uuid4().hex}.zip"
-    source: dict[str, Any] = {"archive": key, "label": label, "sync": sync, "grouping": "suffix"}
-    try:
+    with _new_source(name) as (catalog, key):
         default_storage.save(key, File(archive))
-        return jobs.create("preview", _preview_title(label, catalog), catalog, **source)
-    except BaseException:
-        _let_go(key, catalog.pk)
-        raise
+        return _create(catalog, archive=key, label=label, sync=sync)
+
+
+def create_feed_preview(name: str, url: str, sync: bool, hours: int) -> Job:
+    """Its job downloads the feed once, so that what is imported is what was shown."""
+    label = feeds.label_of(url)
+    with _new_source(name) as (catalog, key):
+        return _create(
+            catalog, archive=key, label=label, sync=sync or bool(hours), url=url, hours=hours
+        )
 
 
 def as_preview(job: Job, proposal: Proposal, is_repeated: bool = False) -> dict[str, Any]:
     """The fields that make the job a preview of this proposal."""
-    shown = [difference.to_json() for difference in proposal.plan.differences]
+    shown = {
+        "shown": [difference.to_json() for difference in proposal.plan.differences],
+        "cards": [asdict(card) for card in cards_of(proposal.plan)],
+        "is_repeated": is_repeated,
+    }
     return {
         "kind": "preview",
         "title": _preview_title(job.params["label"], job.catalog),
-        "params": _source(job) | {"shown": shown, "is_repeated": is_repeated},
+        "params": _source(job) | shown,
         "result": asdict(proposal.report),
     }
+
+
+def choices_of(job: Job) -> Choices:
+    return Choices(**_source(job)["choices"])
 
 
 def shown_differences(preview: Job) -> list[Difference]:
@@ -79,9 +100,9 @@ def has_consent(job: Job, proposal: Proposal) -> bool:
     )
 
 
-def regroup(preview: Job, grouping: str) -> bool:
-    ended = Q(kind="preview", ended__isnull=False)
-    return jobs.requeue(preview, ended, params=_source(preview) | {"grouping": grouping}, result={})
+def read_again(preview: Job, choices: Choices) -> bool:
+    ended, params = Q(kind="preview", ended__isnull=False), _source(preview)
+    return jobs.requeue(preview, ended, params=params | {"choices": asdict(choices)}, result={})
 
 
 @transaction.atomic
@@ -99,10 +120,33 @@ def expire_previews() -> None:
 
 @contextmanager
 def opened(job: Job) -> Iterator[Import]:
-    label = job.params["label"]
-    with default_storage.open(job.params["archive"]) as file:
-        listing = read_files(Archive(file, label), job.params["grouping"])
-        yield Import(job.catalog, listing, label, job.params["sync"])
+    source, choices = _source(job), choices_of(job)
+    key, label, url = source["archive"], source["label"], source["url"]
+    if url and not default_storage.exists(key):
+        files.write(key, feeds.download(url))
+    with default_storage.open(key) as file:
+        if url:
+            listing = read_download(file.read(), label, url, choices)
+        else:
+            listing = read_archive(file, label, choices)
+        yield Import(job.catalog, listing, label, source["sync"], choices)
+
+
+@contextmanager
+def _new_source(name: str) -> Iterator[tuple[Catalog, str]]:
+    """The catalogue, and where to store the source. Both are let go if the block fails."""
+    catalog, _ = Catalog.objects.get_or_create(name=catalogs.checked_name(name))
+    key = f"{lifecycle.uploads_folder(catalog)}/{uuid.uuid4().hex}.zip"
+    try:
+        yield catalog, key
+    except BaseException:
+        _let_go(key, catalog.pk)
+        raise
+
+
+def _create(catalog: Catalog, **source: Any) -> Job:
+    params = SOURCE | source | {"choices": catalog.import_choices}
+    return jobs.create("preview", _preview_title(source["label"], catalog), catalog, **params)
 
 
 def _let_go(archive: str, catalog_id: int) -> None:
@@ -117,6 +161,7 @@ def _removals(differences: list[Difference]) -> set[tuple[str, str]]:
         (difference.key, lost)
         for difference in differences
         for lost in (
+            *(["product"] if difference.is_removed and not difference.before.pictures else []),
             *(picture.digest for picture in difference.removed_pictures),
             *(f"{field.label}={field.old}" for field in difference.fields if field.old),
         )
@@ -124,7 +169,7 @@ def _removals(differences: list[Difference]) -> set[tuple[str, str]]:
 
 
 def _source(job: Job) -> dict[str, Any]:
-    return {name: job.params[name] for name in SOURCE}
+    return {name: job.params.get(name, default) for name, default in SOURCE.items()}
 
 
 def _preview_title(label: str, catalog: Catalog) -> str:

@@ -32,9 +32,8 @@ def active_index(catalog: Catalog, method: str) -> Index:
             loaded_state, index = _loaded.get(row.pk, (None, None))
         if index is None or loaded_state != _state(row):
             try:
-                index = index_files.open_index(
-                    row, view_ids(catalog), ids_of(catalog.products.all())
-                )
+                pictured = catalog.products.filter(pk__in=views_of(catalog).values("product"))
+                index = index_files.open_index(row, view_ids(catalog), ids_of(pictured))
             except NoIndexError as error:
                 if _active_row(catalog, method).updated != row.updated:
                     return active_index(catalog, method)  # A new version has replaced its files.

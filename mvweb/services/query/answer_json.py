@@ -29,7 +29,7 @@ class ResultJson(BaseModel):
     probability: float | None = Field(description="That it is the product in the photos")
     name: str
     attributes: dict[str, str]
-    picture: str = Field(description="The id of the view that matched best")
+    picture: str | None = Field(description="The id of the view that matched best, if it has any")
     evidence: EvidenceJson | None = Field(description="Null unless verification confirmed it")
     code: str | None = Field(description="The barcode or QR code in a photo that put it first")
     printed: str | None = Field(description="The print in a photo that put it first")
@@ -130,7 +130,7 @@ def _result(result: Result, first_photo: int, crop: Callable[[int], Box]) -> Res
         probability=_rounded(hit.probability),
         name=product.name,
         attributes=product.attributes,
-        picture=result.views[0].picture,
+        picture=result.picture,
         evidence=evidence,
         code=hit.code,
         printed=hit.printed,

@@ -12,18 +12,23 @@ from search.pipeline.answer import Hit
 class Result:
     hit: Hit
     product: Product
-    views: list[View]  # The best one first.
+    # The best one first. A product that a code or a word has named may have none.
+    views: list[View]
     # What sets it apart from its twins.
     differs: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def picture(self) -> str | None:
+        return self.views[0].picture if self.views else None
 
 
 def grouped_results(hits: Sequence[Hit]) -> list[list[Result]]:
     """A list for each product or group of twins. One that has just been removed is left out."""
     products = Product.objects.prefetch_related("views").in_bulk([hit.product for hit in hits])
     results = [
-        Result(hit, product, sorted(views, key=lambda view: view.pk != hit.best_view))
+        Result(hit, product, sorted(product.views.all(), key=lambda view: view.pk != hit.best_view))
         for hit in hits
-        if (product := products.get(hit.product)) and (views := list(product.views.all()))
+        if (product := products.get(hit.product))
     ]
     groups = groupby(results, lambda result: result.hit.twin_group or result.product.pk)
     return [with_differences(list(group)) for _, group in groups]

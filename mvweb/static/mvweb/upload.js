@@ -1,4 +1,4 @@
-// Sends a zip, or a folder's files with their paths, and shows how far it has come.
+// Sends a zip, or a folder's files with their paths, or a feed's address, and shows how far it has come.
 
 import { onChoose, onDrop } from "./drop.js";
 
@@ -7,16 +7,25 @@ const problem = form.querySelector("[data-error]");
 const bar = form.querySelector("progress");
 const button = form.querySelector("button.primary");
 let chosen = []; // Pairs of a path and a file.
+let chosenLabel = "";
+const prompt = form.querySelector("[data-chosen]").textContent;
 
 const megabytes = () => chosen.reduce((sum, [, file]) => sum + file.size, 0) / 1e6;
 
 function choose(pairs, label) {
-  chosen = pairs;
+  [chosen, chosenLabel] = [pairs, label];
+  if (form.elements.url) form.elements.url.value = "";
   const count = pairs.length === 1 ? "" : `${pairs.length.toLocaleString()} files, `;
   form.querySelector("[data-chosen]").textContent = `${label} (${count}${Math.max(0.1, megabytes()).toFixed(1)} MB)`;
   if (form.elements.catalog?.value === "") form.elements.catalog.value = label.replace(/\.\w{3,4}$/, "");
   problem.hidden = true;
 }
+
+// Only the source that was given last counts.
+form.elements.url?.addEventListener("input", () => {
+  chosen = [];
+  form.querySelector("[data-chosen]").textContent = prompt;
+});
 
 function fail(message) {
   problem.textContent = message;
@@ -53,6 +62,7 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   if (megabytes() > form.dataset.maxMb) return fail(`An upload may have up to ${form.dataset.maxMb} MB.`);
   const body = new FormData(form);
+  body.set("label", chosenLabel);
   for (const [path, file] of chosen) body.append(`path:${encodeURIComponent(path)}`, file);
   const request = new XMLHttpRequest(); // Unlike fetch, it reports an upload's progress.
   request.open("POST", location.pathname);

@@ -1,0 +1,71 @@
+"""Takes apart cells that hold lists, and recognises what a cell holds."""
+
+import re
+
+from search.identifiers.code_forms import is_gtin
+
+PICTURE_EXTENSION = r"\.(?:jpe?g|jpe|jfif|png|webp|hei[cf]|avif|tiff?|gif|bmp)"
+PICTURE_REFERENCE = re.compile(rf"{PICTURE_EXTENSION}(?:$|[?#,;|\s])", re.I)
+LINK_START = r"(?:https?://|//\w|www\.)"
+LINK = re.compile(LINK_START, re.I)
+LIST_SIGN = re.compile(r"[,;|\s]")
+# A link or a file's name may have separators of its own. So one counts only before a link, or
+# between two pictures' names.
+BEFORE_LINK = re.compile(rf"[,;|\s](?={LINK_START})", re.I)
+BETWEEN_NAMES = re.compile(
+    rf"({PICTURE_EXTENSION}(?:\?[^,;|\s]*)?)[,;|\s]+(?=.{{1,500}}?{PICTURE_EXTENSION})", re.I
+)
+CODE_KIND = re.compile(r"^(?:ean|upc|gtin|isbn|asin|jan|ns-pid)[-\d]*:\s*", re.I)
+NUMBERS = re.compile(r"\d{8,14}(?:[,\s]+\d{8,14})+")
+# A spreadsheet shows a long number like this, and saves it so.
+EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d")
+# Opened again and formatted as a number, it has these zeros. A weight label's number, which
+# begins with a 2, has them rightly.
+ZEROED = re.compile(r"[13-9]\d{5}0{6,8}")
+
+
+def references(cell: str) -> list[str]:
+    """The links or paths in a cell."""
+    if not LIST_SIGN.search(cell):
+        return [cell]
+    lines = BETWEEN_NAMES.sub("\\1\n", BEFORE_LINK.sub("\n", cell))
+    return [reference for line in lines.splitlines() if (reference := line.strip(",;| \t"))]
+
+
+def codes(cell: str) -> list[str]:
+    """A comma parts only barcodes, since a part number such as BC547,112 may have one."""
+    if cell.isalnum():
+        return [cell]
+    # The apostrophe keeps spreadsheets from reading a code as a number.
+    parts = (part.strip().lstrip("'") for part in re.split(r"(?<!\\);|[|\n]", cell))
+    bare = (CODE_KIND.sub("", part).replace("\\;", ";") for part in parts if part)
+    return [
+        code
+        for part in bare
+        for code in (re.findall(r"\d+", part) if NUMBERS.fullmatch(part) else [part])
+    ]
+
+
+def is_rounded_key(key: str) -> bool:
+    return "+" in key and bool(EXPONENT.fullmatch(key))
+
+
+def is_rounded_code(code: str) -> bool:
+    return is_rounded_key(code) or (bool(ZEROED.fullmatch(code)) and not is_gtin(code))
+
+
+def names_a_picture(cell: str) -> bool:
+    return bool(PICTURE_REFERENCE.search(cell[:2000])) and "<" not in cell
+
+
+def is_link(cell: str) -> bool:
+    return bool(LINK.match(cell))
+
+
+def is_barcode(cell: str) -> bool:
+    """Eight digits are as likely a date."""
+    return len(cell) >= 12 and is_gtin(cell)
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"\d[\d.,]*", cell))
