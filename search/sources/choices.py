@@ -63,5 +63,6 @@ class UnclearError(InputError):
         self, table: ShownTable, question: str, role: Role, candidates: Sequence[str]
     ) -> None:
         example = candidates[0] if len(candidates) == 1 else "TITLE"
+        self.guesses: Sequence[Guess] = ()
         self.table, self.question = table, f"{table.name}: {question}"
         super().__init__(f'{self.question} Add --column "{role}={example}".')

@@ -45,9 +45,9 @@ EXCLUSIVE = {*ATTRIBUTE_NAMES.keys() - {Role.CODES}, Role.NAME, Role.CATEGORY}
 # The attribute that lists all categories of a product that has several.
 CATEGORIES, CATEGORY_SEPARATOR = "categories", " | "
 YES = {"1", "true", "yes", "y", "active", "enabled", "visible", "publish", "published", "unlisted"}
-YES |= {"ja", "oui", "si", "sí", "sim", "wahr", "vrai"}
+YES |= {"1.0", "ja", "oui", "si", "sí", "sim", "wahr", "vrai"}
 NO = {"0", "-1", "false", "no", "n", "draft", "archived", "inactive", "disabled", "hidden"}
-NO |= {"private", "pending", "unpublished", "nein", "non", "nee", "não", "falsch", "faux"}
+NO |= {"0.0", "private", "pending", "unpublished", "nein", "non", "nee", "não", "falsch", "faux"}
 
 # The patterns below are matched against the whole of a `plain_title`.
 NUMBER = "(number|no|nr|num|code|id)"

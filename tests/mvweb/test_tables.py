@@ -138,8 +138,8 @@ def test_a_table_beside_folders_describes_their_products(mvweb, tmp_path):
     lines = mvweb("ingest", tmp_path, "--catalog=shop", "--dry-run", "--json").splitlines()
     assert [list(json.loads(line).values()) for line in lines] == [
         ["A", "Tea", "Hot", {}, ["x/A/1.jpg"]],
-        ["C", "Nut", "", {}, []],
         ["B", "", "y", {}, ["y/B/1.jpg"]],
+        ["C", "Nut", "", {}, []],
     ]
 
 

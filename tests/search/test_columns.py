@@ -182,6 +182,7 @@ def test_every_cell_is_imported_or_the_preview_says_that_it_is_not(header, data)
         row[0] = data.draw(st.sampled_from(["A", "B", "C", ""]))
         if titles[2] == "Parent":
             row[2] = data.draw(st.sampled_from(["A", "B", "Z", "", ""]))
+            row[4] = next(marks)
         rows.append(row)
     file, heading = io.StringIO(), next(marks)
     csv.writer(file).writerows([[heading], titles, *rows])
@@ -194,6 +195,7 @@ def test_every_cell_is_imported_or_the_preview_says_that_it_is_not(header, data)
     ignored = "".join(re.findall("these columns are not imported: (.*)", told)).split(", ")
     assert heading in told
     for number, row in enumerate(rows, 3):
+        is_left_out = f"(product {row[0]})" in told
         for title, cell in zip([*titles, None], row, strict=False):
-            if cell.startswith("w") and title != "store_view_code":
+            if cell.startswith("w") and title != "store_view_code" and not is_left_out:
                 assert cell in stored or title in ignored or str(number) in told_rows, (cell, told)

@@ -121,7 +121,7 @@ def test_shopify_lists_barcodes_with_their_kinds(tmp_path, title):
 Fabric (product.metafields.shopify.fabric)
 tea,ean:5012345678900; upc:012345678905,<p>Mild &amp; dry</p><p>20 bags</p>,draft,a.jpg,Title,\
 Default Title,silk; wool
-tea,'0799439112766
+tea,'0799439112766.0
 """
     assert product_of(tmp_path, table) == {
         "name": "",

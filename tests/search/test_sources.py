@@ -122,7 +122,7 @@ def test_an_open_quote_is_noticed_wherever_it_ends(rest):
 
 
 def test_bad_rows_are_left_out_by_number_and_other_columns_are_attributes():
-    table = "product,image,Size,name\na,a.jpg,M6,Bolt\n,b.jpg\nc,\nd,d.jpg,1,5,Nut\n"
+    table = "product,image,Size,name\na,a.jpg,M6,Bolt\n,b.jpg\nc,,,Pin\nd,d.jpg,1,5,Nut\nTotal,,3\n"
     listing = from_zip({"shop/list.csv": table})
     [entry] = listing.entries
     assert (entry.name, entry.attributes, entry.file.name) == ("Bolt", {"size": "M6"}, "shop/a.jpg")
@@ -130,6 +130,7 @@ def test_bad_rows_are_left_out_by_number_and_other_columns_are_attributes():
     assert listing.left_out == [
         "shop/list.csv, row 3: no product",
         "shop/list.csv, row 5: more cells than the header has columns",
+        "shop/list.csv, row 6: neither a name nor a picture (product Total)",
     ]
 
 

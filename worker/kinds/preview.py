@@ -17,5 +17,6 @@ def run(job: Job, progress: JobProgress) -> None:
         progress.update(result=asdict(error.report))  # It says why each file was left out.
         raise
     except UnclearError as error:
-        progress.update(result={"tables": [asdict(error.table)], "question": error.question})
+        asked = {"question": error.question, "guesses": error.guesses}
+        progress.update(result=asked | {"tables": [asdict(error.table)]})
         raise InputError(error.question) from error

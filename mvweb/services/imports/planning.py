@@ -9,7 +9,7 @@ from mvweb.services.catalog.contents import NO_DETAILS, NOTHING, Details, Pictur
 from mvweb.services.catalog.differences import Difference
 from mvweb.services.imports.folder_keys import fit_keys
 from mvweb.services.imports.staging import LONG_KEY, Outcome
-from search.sources.listing import Entry, Listing, naming_product
+from search.sources.listing import Listing, naming_product
 
 
 @dataclass(slots=True)
@@ -93,31 +93,26 @@ def plan(
 def _by_product(listing: Listing, outcomes: Sequence[Outcome], is_sync: bool) -> dict[str, Listed]:
     listed: dict[str, Listed] = {}
 
-    def product_of(entry: Entry) -> Listed:
-        """The first row that fills a field decides it."""
-        product = listed.get(entry.product) or listed.setdefault(entry.product, Listed())
-        stated = Details(entry.name, entry.category, entry.attributes)
-        if product.details is NO_DETAILS:
-            product.details = stated
-        elif stated != product.details:
-            product.details = product.details.over(stated)
-        return product
-
-    # These come first, since a table knows better than the folders that it describes.
-    for entry in listing.without_picture:
-        if len(entry.product) <= contents.MAX_KEY:
-            product_of(entry).needs_photo = True
-        else:
-            product_of(entry).failures = (f"{entry.file.label}: {LONG_KEY}",)
     for entry, outcome in zip(listing.entries, outcomes, strict=True):
-        product = product_of(entry)
-        product.needs_photo &= entry.is_stray
+        stated = Details(entry.name, entry.category, entry.attributes)
+        product = listed.get(entry.product) or listed.setdefault(entry.product, Listed(stated))
+        if stated != product.details:  # The first entry that fills a field decides it.
+            product.details = product.details.over(stated)
         if isinstance(outcome, str):
             place = len(product.pictures) + 1  # In a new product it stays, which saves a copy.
             product.pictures.append(Picture(outcome, entry.file.label, False, is_sync, place))
         else:
             product.failures += (str(outcome),)
             product.is_in_doubt |= not entry.is_stray
+    for entry in listing.without_picture:
+        product = listed.setdefault(entry.product, Listed())
+        # A table knows better than the folders that it describes.
+        product.details = Details(entry.name, entry.category, entry.attributes).over(
+            product.details
+        )
+        if len(entry.product) > contents.MAX_KEY:
+            product.failures = (f"{entry.file.label}: {LONG_KEY}",)
+        product.needs_photo = not (product.pictures or product.failures)
     for key in listing.in_doubt - {""}:
         listed.setdefault(key, Listed()).is_in_doubt = True
     for key, folder in listing.folders.items():

@@ -38,12 +38,19 @@ def codes(cell: str) -> list[str]:
         return [cell]
     # The apostrophe keeps spreadsheets from reading a code as a number.
     parts = (part.strip().lstrip("'") for part in re.split(r"(?<!\\);|[|\n]", cell))
-    bare = (CODE_KIND.sub("", part).replace("\\;", ";") for part in parts if part)
+    bare = (
+        _without_fraction(CODE_KIND.sub("", part).replace("\\;", ";")) for part in parts if part
+    )
     return [
         code
         for part in bare
         for code in (re.findall(r"\d+", part) if NUMBERS.fullmatch(part) else [part])
     ]
+
+
+def _without_fraction(code: str) -> str:
+    """A program that took the column for numbers writes 96385074.0."""
+    return code[:-2] if re.fullmatch(r"\d{8,}[.,]0", code) else code
 
 
 def is_rounded_key(key: str) -> bool:

@@ -94,7 +94,9 @@ class Mapping:
         for column in candidates if role != Role.KEY else ():
             column.basis = "unclear"
         listed = ", ".join(map(repr, labels[:20])) + ", ..." * (len(labels) > 20)
-        return UnclearError(self.shown(), question.format(listed), role, labels)
+        error = UnclearError(self.shown(), question.format(listed), role, labels)
+        error.guesses = self.table.grid.guesses  # The titles may be unknown only for being garbled.
+        return error
 
 
 def mapped(table: Table, choices: Choices) -> Mapping:

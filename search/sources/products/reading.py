@@ -139,13 +139,18 @@ def _list(
         for name, picture in mapping.table.grid.attachments.files.items()
     }
     folder = mappings[0].platform.picture_folder
+    expects_more = all(_has_pictures(one) and one.with_role(Role.NAME) for one in mappings)
     for key in list(drafts):
         draft = drafts.pop(key)  # Its memory serves the entries.
         details = draft.settle_category(), draft.name, draft.attributes
         for reference in draft.gallery():
             picture = embedded.get(reference) or locator.locate(reference, folder)
             listing.entries.append(Entry(key, picture, *details))
-        if not draft.pictures:
+        if draft.pictures:
+            continue
+        if expects_more and not draft.name:  # It is a total or a footnote.
+            listing.leave_out(f"{file.label}, row {draft.row}", "neither a name nor a picture", key)
+        else:
             listing.without_picture.append(Entry(key, file, *details))
     if moved := locator.moved:
         remark = f"pictures that were found in another folder: {len(moved)}, such as {moved[0]}"
