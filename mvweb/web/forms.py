@@ -105,7 +105,7 @@ class PreviewForm(Form):
     name_encoding = forms.CharField(required=False)
     base_url = forms.CharField(required=False)
     top_folder = forms.ChoiceField(
-        required=False, choices=[(one, one) for one in ("category", "wrapping")]
+        required=False, choices=[(one, one) for one in ("category", "wrapping", "product")]
     )
     # When the preview that the page showed was made.
     seen = forms.DateTimeField(required=False)

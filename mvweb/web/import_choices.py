@@ -7,6 +7,7 @@ from mvweb.models import Job
 from mvweb.services.imports import remembered, uploads
 from search.sources.choices import Choices
 from search.sources.decoding import CODE_PAGES
+from search.sources.folders import TOP_FOLDERS
 from search.sources.roles import Role
 
 ROLE_LABELS = {
@@ -29,7 +30,7 @@ QUESTIONS = {
     "name_encoding": "The file names' alphabet",
     "top_folder": "The top folder",
 }
-OPTIONS = {**CODE_PAGES, "top_folder": {"category": "Is a category", "wrapping": "Is no category"}}
+OPTIONS = {**CODE_PAGES, "top_folder": TOP_FOLDERS}
 
 
 class Question(NamedTuple):

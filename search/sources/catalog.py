@@ -14,7 +14,7 @@ from search.sources.folders import PICTURE_SUFFIXES, from_folders
 from search.sources.listing import Listing
 from search.sources.products.locating import Locator
 from search.sources.products.reading import read_products
-from search.sources.roles import Role
+from search.sources.roles import Role, meaning_of
 from search.sources.tables.opening import (
     TABLE_SUFFIXES,
     TEXT_SUFFIXES,
@@ -70,7 +70,7 @@ def read_files(files: Files, choices: Choices, own_name: str) -> Listing:
         try:
             read[name] = read_products(file, choices, Locator(file, choices.base_url, "", others))
         except InputError as error:
-            if _stops_the_import(error, is_alone=len(tables) == 1 and not has_pictures):
+            if (len(tables) == 1 and not has_pictures) or _needs_an_answer(error, name, others):
                 raise
             unread.left_out.append(str(error))
             # It may have been the list of products, so a sync must not go by the rest alone.
@@ -89,7 +89,8 @@ def read_files(files: Files, choices: Choices, own_name: str) -> Listing:
         listing = read.pop(name)
         listing.left_out += _not_named(listing, files, others, name)
     else:
-        listing = from_folders(files, others, choices, own_name)
+        known_keys = (entry.product for table in read.values() for entry in table.without_picture)
+        listing = from_folders(files, others, choices, own_name, known_keys)
         listing.in_doubt |= unread.in_doubt
         _describe(listing, read)
     listing.left_out[:0] = unread.left_out + [
@@ -111,11 +112,14 @@ def _tables(names: list[str]) -> list[str]:
     return tables + (texts if len(texts) <= MAX_LOOSE_TEXTS else [])
 
 
-def _stops_the_import(error: InputError, is_alone: bool) -> bool:
-    """A side file never does, but a question about a table that names pictures is asked."""
-    if isinstance(error, UnclearError):
-        return is_alone or any(column.role == Role.PICTURES for column in error.table.columns)
-    return is_alone
+def _needs_an_answer(error: InputError, table: str, others: list[str]) -> bool:
+    """Whether it asks about the list of products. A side file never stops an import."""
+    if not (isinstance(error, UnclearError) and has_suffix(table, TABLE_SUFFIXES)):
+        return False
+    titles = [column.title for column in error.table.columns if column.role == Role.PICTURES]
+    if len({posixpath.dirname(name) for name in others}) > 1:  # The folders may be the products.
+        return any(meaning_of(title) == (Role.PICTURES, 0) for title in titles)
+    return bool(titles)
 
 
 def _not_named(listing: Listing, files: Files, names: list[str], table: str) -> list[str]:
@@ -129,16 +133,17 @@ def _not_named(listing: Listing, files: Files, names: list[str], table: str) -> 
 
 
 def _describe(pictures: Listing, tables: dict[str, Listing]) -> None:
-    """Add the details from a table that has some of these products, and take it off the list."""
+    """Add the details from each table that has some of these products, and take it off the list."""
     keys = {entry.product for entry in pictures.entries}
-    for name, table in tables.items():
+    for name, table in list(tables.items()):
         if any(entry.product in keys for entry in table.without_picture):
             pictures.kind += f", described by {name}"
-            pictures.without_picture, pictures.tables = table.without_picture, table.tables
-            pictures.fields, pictures.spoilt = table.fields, table.spoilt
+            pictures.without_picture += table.without_picture
+            pictures.tables += table.tables
+            pictures.fields |= table.fields
+            pictures.spoilt |= table.spoilt
             pictures.left_out += table.left_out
             pictures.in_doubt |= table.in_doubt
             pictures.guesses += table.guesses
             pictures.remarks += table.remarks
             del tables[name]
-            return

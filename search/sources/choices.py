@@ -25,7 +25,7 @@ class Choices:
     base_url: str = ""
     # Whether a loose file's name may end in a view's, or is all the product's.
     grouping: Literal["suffix", "file"] = "suffix"
-    top_folder: Literal["", "category", "wrapping"] = ""
+    top_folder: Literal["", "category", "wrapping", "product"] = ""
 
 
 class Guess(NamedTuple):

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePosixPath
 
 from search.errors import InputError
@@ -10,6 +10,7 @@ from search.images import is_picture
 from search.sources.choices import Choices, Guess
 from search.sources.files import File, Files
 from search.sources.listing import Entry, Listing, ProductFolder
+from search.sources.roles import folded
 
 Folders = tuple[str, ...]
 
@@ -17,6 +18,7 @@ PICTURE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"),
     *(".tif", ".tiff", ".gif", ".bmp"),
 )
+TOP_FOLDERS = {"category": "a category", "wrapping": "a mere wrapping", "product": "one product"}
 ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz")
 SIDES = "front|back|rear|left|right|top|bottom|side|main|alt|detail|angle|view"
 AMAZON = r"MAIN|PT\d\d|FRNT|BACK|LEFT|RGHT|TOPP|BOTT|SIDE"
@@ -30,22 +32,27 @@ SIDE_NAME = re.compile(rf"({SIDES})[-_ ]?\d{{0,2}}", re.IGNORECASE)
 VIEW_NAME = re.compile(rf"{SIDE_NAME.pattern}|\d{{1,2}}|(img|dsc|dscn|pxl)[-_]?[\d_]+", re.I)
 # A folder with such a name holds more pictures of the product in whose folder it lies.
 VIEW_FOLDER = re.compile(
-    r"(detail|close[-_ ]?up|extra|thumb|thumbnail|original|image|photo|picture|pic|img|view)s?"
+    r"(detail\w*|close[-_ ]?up|extra|thumb|thumbnail|original|image|photo|picture|pic|img|view)s?"
     r"|angles?|front|back|rear|side|more|gallery|raw|hi[-_ ]?res|lifestyle|360",
     re.IGNORECASE,
 )
 # A top folder with such a word in its name only wraps the others.
 WRAPPING = re.compile(
-    r"\d|(\b|_)(photo|foto|picture|pic|image|img|bilder|product|produkte|item|export|catalog"
+    r"(\b|_)(photo|foto|picture|pic|image|img|bilder|product|produkte|item|export|catalog"
     r"|catalogue|shop|store|data|dataset|file|folder|upload|archive|backup|wrap|wrapper|wrapping"
     r"|all|new|media|train|test|source|root|top)s?(\b|_)",
     re.IGNORECASE,
 )
 
 
-def from_folders(files: Files, names: list[str], choices: Choices, own_name: str) -> Listing:
-    """`product/picture`, `category/product/picture`, or loose pictures."""
-    listing = Listing()
+def from_folders(
+    files: Files, names: list[str], choices: Choices, own_name: str, known_keys: Iterable[str] = ()
+) -> Listing:
+    """`product/picture`, `category/product/picture`, or loose pictures.
+
+    A folder or a file that is named like one of the `known_keys` is that product.
+    """
+    listing, spelled = Listing(), {folded(key): key for key in known_keys}
     paths = _usable_paths(files, names, listing)
     pictures = {name: path for name, path in paths.items() if _holds_picture(File(files, name))}
     homes = _product_folders(pictures, listing)
@@ -54,14 +61,20 @@ def from_folders(files: Files, names: list[str], choices: Choices, own_name: str
     stems = [path.stem for path in pictures.values()]
     tops = {full[name][:1] for name in pictures}
     depth = max((len(full[name]) for name in pictures), default=0)
-    is_wrapped = len(tops) == 1 and depth > 0 and (depth > 1 or _are_flat_files(stems))
+    top, meaning = "".join(*tops) if len(tops) == 1 else "", ""
+    if top:
+        meaning = choices.top_folder or _top_meaning(top, depth, stems, spelled)
+        listing.guesses += _top_guess(top, meaning, depth)
+    is_wrapped = meaning in {"category", "wrapping"}
     folders = {name: parts[is_wrapped:] for name, parts in full.items()}
-    if not depth and choices.grouping == "suffix" and _are_views(stems):
+    if meaning == "product":
+        folders = full = {name: parts[:1] for name, parts in full.items()}
+    elif not depth and choices.grouping == "suffix" and _are_views(stems):
         folders = dict.fromkeys(paths, (own_name,))
-    category = _top_category(tops.pop()[0], choices, listing) if is_wrapped and depth == 2 else ""
+    category = top if meaning == "category" else ""
 
     loose = [paths[name].stem for name in pictures if not folders[name]]
-    guessed = _without_view_suffix(loose)
+    guessed = _without_view_suffix(stem for stem in loose if folded(stem) not in spelled)
     keys = guessed if choices.grouping == "suffix" else {}
     places = {name: folders[name] or (keys.get(p.stem, p.stem),) for name, p in paths.items()}
 
@@ -71,6 +84,7 @@ def from_folders(files: Files, names: list[str], choices: Choices, own_name: str
         namesakes[places[name][-1]].add(places[name])
     for name, place in places.items():
         key = "/".join(place) if len(namesakes[place[-1]]) > 1 else place[-1]
+        key = spelled.get(folded(key), key)
         own_category = place[-2] if len(place) > 1 else category
         listing.entries.append(
             Entry(key, File(files, name), own_category, is_stray=name not in pictures)
@@ -114,10 +128,12 @@ def _product_folders(
     for path in pictures.values():
         folder = path.parts[:-1]
         stems[folder].append(path.stem)
-        for depth in range(1, len(folder)):
+        for depth in range(len(folder)):
             children[folder[:depth]].add(folder[depth])
 
     def is_part_of(parent: Folders, name: str) -> bool:
+        if not parent:  # As in `front/A.jpg` and `back/A.jpg`.
+            return len(children[()]) > 1 and all(map(SIDE_NAME.fullmatch, children[()]))
         if parent not in stems:
             return all(map(VIEW_FOLDER.fullmatch, children[parent]))
         if not all(map(VIEW_NAME.fullmatch, stems[parent])):
@@ -128,24 +144,32 @@ def _product_folders(
     homes = {}
     for folder in stems:
         home = folder
-        while len(home) > 1 and is_part_of(home[:-1], home[-1]):
+        while home and is_part_of(home[:-1], home[-1]):
             home = homes[folder] = home[:-1]
     if homes:
         folder, home = next(iter(homes.items()))
         listing.remarks.append(
             f"Folders that were taken for part of the folder above them: {len(homes)}, such as "
-            f"{'/'.join(folder)} for {'/'.join(home)}"
+            f"{'/'.join(folder)} for {'/'.join(home) or 'the source'}"
         )
     return homes
 
 
-def _top_category(name: str, choices: Choices, listing: Listing) -> str:
-    """The one folder above all products' folders is their category, unless it only wraps them."""
-    meaning = choices.top_folder or ("wrapping" if WRAPPING.search(name) else "category")
-    taken_for = "the products' category" if meaning == "category" else "no category"
-    sentence = f"The top folder {name!r} was taken for {taken_for}."
-    listing.guesses.append(Guess("top_folder", meaning, sentence))
-    return name if meaning == "category" else ""
+def _top_meaning(name: str, depth: int, stems: list[str], known_keys: Collection[str]) -> str:
+    """What the one folder is that holds all the pictures."""
+    if depth > 1:
+        is_wrapping = depth > 2 or WRAPPING.search(name) or re.search(r"\d", name)
+        return "wrapping" if is_wrapping else "category"
+    is_general = WRAPPING.search(name) and not WRAPPING.sub("", name).strip(" _-")
+    has_products = _are_flat_files(stems) or any(folded(stem) in known_keys for stem in stems)
+    is_named_apart = is_general and not all(map(VIEW_NAME.fullmatch, stems))
+    return "wrapping" if has_products or is_named_apart else "product"
+
+
+def _top_guess(name: str, meaning: str, depth: int) -> list[Guess]:
+    """Above categories, it can only wrap them."""
+    sentence = f"The top folder {name!r} was taken for {TOP_FOLDERS[meaning]}."
+    return [] if depth > 2 and meaning == "wrapping" else [Guess("top_folder", meaning, sentence)]
 
 
 def _are_views(stems: list[str]) -> bool:

@@ -49,12 +49,20 @@ YES |= {"1.0", "ja", "oui", "si", "sí", "sim", "wahr", "vrai"}
 NO = {"0", "-1", "false", "no", "n", "draft", "archived", "inactive", "disabled", "hidden"}
 NO |= {"0.0", "private", "pending", "unpublished", "nein", "non", "nee", "não", "falsch", "faux"}
 
+CURRENCIES = (
+    *("USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "NZD", "SEK", "NOK", "DKK", "PLN"),
+    *("CZK", "HUF", "RON", "RUB", "UAH", "TRY", "INR", "BRL", "MXN", "KRW", "ZAR", "SGD", "HKD"),
+)
+# Several currencies use $ and ¥, so those stand for themselves.
+CURRENCY_SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "$": "$", "¥": "¥"}
+
 # The patterns below are matched against the whole of a `plain_title`.
 NUMBER = "(number|no|nr|num|code|id)"
 ARTICLE_NUMBER = (
     f"(item|article|art|part|stock|catalog|catalogue|accession|object|inventory) ?{NUMBER}"
     "|product (number|no|code)|(product |variant |seller )?sku|ref|reference|code|cod|codigo|codice"
-    "|referencia|ugs|artikel ?(nummer|nr)|varenummer|varenr|tuotenumero|kod|артикул|货号|品番"
+    "|referencia|ugs|artikel ?(nummer|nr)|varenummer|varenr|tuotenumero|kod|артикул"
+    "|inventar ?(nummer|nr)|货号|商品编号|品番"
 )
 BARCODE = (
     r"(.*\W)?(gtin|ean|upc|isbn|barcode|bar code|mpn|qr)s?\d*(\W.*)?|code barres?"
@@ -66,26 +74,31 @@ PICTURE = (
     "|obrazek|изображение|изображения|фото|图片|画像|thumbnail|gallery)s?"
 )
 SIDE = "(front|back|rear|left|right|top|bottom|side|detail)"
-PICTURE_KIND = f"(main|additional|extra|other|product|produkt|artikel|primary|variant|{SIDE})"
+PICTURE_KIND = (
+    f"(main|additional|zusatzlicher|extra|other|product|produkt|artikel|primary|variant|{SIDE})"
+)
 PICTURE_FORM = "(url|link|src|path|file|file ?name|name)s?"
+CURRENCY = "|".join([*CURRENCIES, *map(re.escape, CURRENCY_SIGNS)])
 AMOUNT = (
     "(price|preis|prix|precio|prezzo|preco|prijs|pris|cena|hinta|цена|价格|価格)"
-    r"( \(?([a-z]{3}|[$€£¥])\)?)?"
+    rf"( \(?({CURRENCY.lower()})\)?| \(i(ncl|nkl|mp) .*)?"
 )
 
 # For each role, its patterns in order of preference.
 TITLES = {
     Role.NAME: (
         "name",
-        "(product|item|article|object) ?(name|title)|title",
+        "(product|item|article) ?(name|title)|title",
         "nom|nom du produit|nombre|nome|naam|namn|navn|nimi|nazwa|nazev|(artikel|produkt)name"
         "|(artikel)?bezeichnung|designation|libelle|titel|titre|titulo|titolo"
-        "|имя|название|наименование|名称|商品名|名前",
+        "|produktbezeichnung|имя|название|наименование|名称|商品名称?|名前",
+        "object name|product|item|article|produkt|artikel|produit|producto|товар",
     ),
     Role.CATEGORY: (
         "category",
         "categories|product (category|type|group)|kategorie|kategorien|categorie|categorieen"
-        "|categorias?|kategori|kategoria|kategorier|warengruppe|категория|категории|分类|カテゴリー?",
+        "|categorias?|kategori|kategoria|kategorier|warengruppe|produkttyp|type de produit"
+        "|категория|категории|分类|カテゴリー?",
     ),
     Role.PICTURES: (
         f"({PICTURE_KIND} ?)?{PICTURE}( ?{PICTURE_FORM})?( ?(\\d+|{SIDE}))?( ?{PICTURE_FORM})?",
@@ -106,8 +119,8 @@ TITLES = {
         "|descricao|beschrijving|omschrijving|beskrivning|beskrivelse|opis|описание|描述|説明",
     ),
     Role.PUBLISHED: (
-        "(is )?(published|active|visible|enabled|online)|status|etat|aktiv|publie|veroffentlicht"
-        "|publicado|pubblicato|gepubliceerd|publicerad|opublikowano|опубликован|已发布",
+        "(is )?(published|active|visible|enabled|online)|status|etat|estado|stato|aktiv|publie"
+        "|veroffentlicht|publicado|pubblicato|gepubliceerd|publicerad|opublikowano|опубликован|已发布",
     ),
     Role.PARENT: (
         "parent( sku| id| key| product)?|item group id|ubergeordnetes produkt|superior|genitore"
@@ -116,7 +129,8 @@ TITLES = {
     Role.CODES: (BARCODE, ARTICLE_NUMBER, r"(.*\W)?(sku|part (number|no))\d*(\W.*)?"),
 }
 # The first of these that a table has is its key. A title that matches one may have a role as well.
-KEY_TITLES = ("product", "sku", "id", "key|product id|(url )?handle", ARTICLE_NUMBER, BARCODE)
+KEY_TITLES = ("sku", "product id", ARTICLE_NUMBER, "id", "key|(url )?handle", "product", BARCODE)
+MANIFEST_KEYS = ("product", "sku", "id")
 MAX_TITLE = 200
 
 
@@ -151,6 +165,10 @@ def role_of(title: str) -> Role:
 def key_rank(title: str) -> int | None:
     matches = (re.fullmatch(pattern, plain_title(title)) for pattern in KEY_TITLES)
     return next((rank for rank, match in enumerate(matches) if match), None)
+
+
+def manifest_key_rank(title: str) -> int | None:
+    return MANIFEST_KEYS.index(plain) if (plain := plain_title(title)) in MANIFEST_KEYS else None
 
 
 def is_known(title: str) -> bool:

@@ -37,6 +37,11 @@ def roles(listing):
             "key name pictures pictures price",
         ),
         ("EAN,Photo,Photo credit,Photos\n1,a.jpg,Studio,3", "key pictures attribute attribute"),
+        ("SKU,Product,Photo\nA,Tea,a.jpg", "key name pictures"),
+        ("Part No,ID,Handle,Photo\nA,10,Oak,a.jpg", "key attribute attribute pictures"),
+        ("Part No,Type,Photo\nA,External,a.jpg", "key attribute pictures"),
+        ("ID,Name,Barcode,Image link\nA,Tea,1,a.jpg", "key name codes pictures"),
+        ("sku,Price Buy,Retail price,Photo\nA,1,2,a.jpg", "key attribute price pictures"),
         ("Part No,Description,Front\nA,Hex bolt,a.jpg", "key name pictures"),
         ("sku,Otsikko,Otos,Viiva\nA,Musta tee,a.jpg,5012345678900", "key name pictures codes"),
         ("sku,name,url\nA,Tea,https://shop.test/a.jpg", "key name pictures"),
@@ -126,6 +131,25 @@ def test_a_path_that_fits_one_file_elsewhere_is_told_and_one_that_fits_two_is_no
         "found in another folder: 1, such as C:/Users/shop/img/a.jpg as img/a.jpg"
         in listing.remarks[0]
     )
+
+
+@pytest.mark.parametrize("cell", ['["{}","{}"]', "a.jpg ({}),b (2).jpg ({})", "['{}', '{}']"])
+def test_links_in_a_list_of_another_program(cell):
+    links = ["https://s.test/a(1).jpg", "https://s.test/b"]
+    assert references(cell.format(*links)) == links
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("ID,Type,Images,Parent\n1,variable,a.jpg,\n2,variation,b.jpg,id:1", ["1", "1"]),
+        ("ID,Type,SKU,Images\n1,simple,,a.jpg\n2,simple,1,b.jpg", ["1", "sku:1"]),
+        ("sku,base_image,configurable_variations\nS,a.jpg,\nA,,sku=S\nB,,sku=S", ["A", "B"]),
+        ('sku,image\n"=""007""",a.jpg', ["007"]),
+    ],
+)
+def test_keys_neither_merge_nor_split_products(table, expected):
+    assert [entry.product for entry in read(table).entries] == expected
 
 
 def test_rounded_numbers_are_named_and_merge_nothing():

@@ -34,6 +34,8 @@ def from_zip(files):
         (["wrap/x/a/1.jpg", "wrap/y/b/1.jpg"], [("a", "x"), ("b", "y")]),
         (["Fruit/a/1.jpg", "Fruit/b/1.jpg"], [("a", "Fruit"), ("b", "Fruit")]),
         (["Photos May/a/1.jpg", "Photos May/b/1.jpg"], [("a", ""), ("b", "")]),
+        (["photos/A1.jpg", "photos/B2.jpg"], [("A1", ""), ("B2", "")]),
+        (["back/A.jpg", "back/B.jpg", "front/A.jpg"], [("A", ""), ("B", ""), ("A", "")]),
         (["Lime/back.jpg", "Lime/front.jpg"], [("Lime", "")] * 2),
         (["Lime/a.jpg", "Lime/details/1.jpg"], [("Lime", "")] * 2),
         (["Lime/1.jpg", "Lime/cut/1.jpg", "Pear/1.jpg"], [*[("Lime", "")] * 2, ("Pear", "")]),
@@ -192,7 +194,7 @@ def test_names_in_a_zip_from_any_system(name, encoding):
     for choices in (Choices(), Choices(encoding=encoding), Choices(name_encoding=encoding)):
         listing = read_archive(io.BytesIO(data), "a.zip", choices)
         assert listed(listing) == [(name, "", f"{name}/1.jpg")]
-        assert len(listing.guesses) == (encoding != "utf-8")
+        assert (listing.guesses[0].choice == "name_encoding") == (encoding != "utf-8")
 
 
 def test_a_zip_of_one_products_sides_is_that_product():
@@ -223,6 +225,7 @@ def test_a_picture_counts_whatever_its_extension():
         ("prices.xlsx", "text", "not a readable xlsx", {""}),
         ("meta.xml", "<a><b>", "not readable XML", set()),
         ("readme.txt", "Hello, these are our photos", "tells its products apart", set()),
+        ("notes.txt", "The main photo is always 1.jpg", "tells its products apart", set()),
         ("other.csv", "sku,name\nZ9,Nut", "can be imported by itself", set()),
         ("more.zip", "PK", "unpack it first", set()),
     ],
@@ -231,6 +234,13 @@ def test_a_side_file_is_reported_and_blocks_nothing(name, content, cause, in_dou
     listing = from_zip({"a/1.jpg": "1", name: content})
     assert (listed(listing), listing.in_doubt) == ([("a", "", "a/1.jpg")], in_doubt)
     assert [name in message and cause in message for message in listing.left_out] == [True]
+
+
+def test_side_tables_tell_loose_pictures_apart():
+    tables = {"a.csv": "sku,price\nA-1,2\n", "b.csv": "sku,name\nA-1,Nut\nA-2,Pin\n"}
+    listing = from_zip({"x/a-1.jpg": "1", "x/A-2.jpg": "2"} | tables)
+    assert sorted(entry.product for entry in listing.entries) == ["A-1", "A-2"]
+    assert (len(listing.without_picture), listing.left_out) == (3, [])
 
 
 def test_pictures_that_the_table_does_not_name_are_reported():

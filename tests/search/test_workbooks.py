@@ -63,6 +63,32 @@ def test_every_sheet_of_products_is_read_whatever_size_it_declares(read):
     ]
 
 
+def test_hidden_sheets_other_lists_and_empty_formulas_are_told(read):
+    book = workbook(
+        Old=[HEADER, ["A", "Old tea", "b.jpg"]],
+        Now=[HEADER, ["A", '=A2&"!"', "a.jpg"]],
+        Sales=[["SKU", "Price"], ["A", 1], ["A", 2]],
+    )
+    book["Old"].sheet_state, book.active = "hidden", 1
+    listing = read(book)
+    assert [(one.name, one.attributes, one.file.name) for one in listing.entries] == [
+        ("", {}, "a.jpg")
+    ]
+    assert "is hidden" in listing.left_out[0]
+    assert "does not seem to list these products" in listing.left_out[1]
+    assert "without a saved result, which were read as empty: 1, such as B2" in listing.remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("value", "pattern", "key"),
+    [(1979.1, "0.00", "1979.10"), (12345, r"000\-000", "012-345"), (1.234, "0.0", "1.234")],
+)
+def test_a_key_is_read_as_its_format_shows_it(read, value, pattern, key):
+    book = workbook(A=[HEADER, [value, "", "a.jpg"]])
+    book["A"]["A2"].number_format = pattern
+    assert read(book).entries[0].product == key
+
+
 def test_a_number_too_long_for_a_spreadsheet_is_named_as_rounded(read):
     rows = [[5012345678900, "", "a.jpg"], [123456789012345000, "", "b.jpg"]]
     listing = read(workbook(A=[HEADER, *rows]))

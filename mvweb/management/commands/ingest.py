@@ -51,8 +51,8 @@ class Command(MvwebCommand):
         )
         add(
             "--top-folder",
-            choices=["category", "wrapping"],
-            help="what the one folder is that holds all products' folders",
+            choices=["category", "wrapping", "product"],
+            help="what the one folder is that holds all the pictures",
         )
 
     def handle(self, *, source: str, catalog: str, dry_run: bool, **options: Any) -> None:

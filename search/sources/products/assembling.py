@@ -19,6 +19,7 @@ SHORT_VALUE = 40
 SINGLE = {Role.LINK, Role.DESCRIPTION, Role.CURRENCY, Role.PUBLISHED, Role.PARENT}
 # Shopify gives this option to a product without variants.
 NO_OPTION = ("title", "Default Title")
+MERGED_ROWS = "rows with one key have different names and became one product; check the key"
 
 Step = Callable[[Draft, Column, str], None]
 
@@ -29,7 +30,6 @@ class Assembler:
     def __init__(self, mapping: Mapping, drafts: dict[str, Draft], listing: Listing) -> None:
         self._mapping, self._drafts, self._listing = mapping, drafts, listing
         self._table, self._platform = mapping.table, mapping.platform
-        self._key_columns = [column.index for column in mapping.keys]
         ordered = sorted(mapping.columns, key=lambda column: column.precedence)
         self._steps = [
             (column.index, column, step) for column in ordered if (step := self._step_of(column))
@@ -41,7 +41,9 @@ class Assembler:
         self._unseen = [column.index for column in mapping.columns if not column.values]
         self._short_values: dict[str, str] = {}
         self._last_option_name: dict[int, str] = {}
-        self._parents: dict[str, str] = {}
+        # Each variant's key, with what its row or its parent's calls that parent.
+        self._parents: list[tuple[str, str]] = []
+        self._key_sources: dict[str, Column] = {}
         self._keys_by_id: dict[str, str] = {}
         self._store_rows: list[Record] = []
         # By the reason, the rows with a cell that was not used.
@@ -64,23 +66,30 @@ class Assembler:
                 self.unused["they are for another store view"].append(record.number)
             else:
                 self._read(record, self._padded(record))
-        for key, parent in self._parents.items():
-            parent = self._keys_by_id.get(parent, parent)
-            if key != parent and (variant := self._drafts.pop(key, None)):
-                self.key, self.row = parent, variant.row
+        merged: dict[str, Draft] = {}
+        for key, reference in self._parents:
+            parent = self._keys_by_id.get(reference, reference)
+            if key != parent and (variant := merged.get(key) or self._drafts.pop(key, None)):
+                merged[key], self.key, self.row = variant, parent, variant.row
                 self._merge(variant, self._drafts.setdefault(parent, Draft(variant.row)))
-                self._listing.spoilt.setdefault(parent, set()).update(
-                    self._listing.spoilt.pop(key, ())
-                )
+                if spoilt := self._listing.spoilt.get(key):
+                    self._listing.spoilt.setdefault(parent, set()).update(spoilt)
 
     def _padded(self, record: Record) -> list[str]:
         missing = len(self._table.titles) - len(record.cells)
         return record.cells + [""] * missing if missing > 0 else record.cells
 
     def _key_of(self, row_cells: list[str]) -> str:
-        for column in self._key_columns:
-            if key := row_cells[column].strip():
-                return self._platform.unescape(key) if self._platform.unescape else key
+        for column in self._mapping.keys:
+            if key := cells.as_text(row_cells[column.index].strip()):
+                key = self._platform.unescape(key) if self._platform.unescape else key
+                # One product's ID may be another's SKU.
+                if (
+                    len(self._mapping.keys) > 1
+                    and self._key_sources.setdefault(key, column) is not column
+                ):
+                    return f"{folded(column.label)}:{key}"
+                return key
         return ""
 
     def _read(self, record: Record, row_cells: list[str]) -> bool:
@@ -91,8 +100,8 @@ class Assembler:
         self.key, self.row, self._cells = key, record.number, row_cells
         if (draft := self._drafts.get(key)) is None:
             draft = self._drafts[key] = Draft(record.number)
-        if self._platform.merges_variants and len(self._key_columns) > 1:
-            self._keys_by_id[f"id:{row_cells[self._key_columns[-1]].strip()}"] = key
+        if self._platform.merges_variants:
+            self._keys_by_id[f"id:{row_cells[self._mapping.keys[-1].index].strip()}"] = key
         for index, column, step in self._steps:
             if (cell := row_cells[index]) and (cell := cell.strip()):
                 step(draft, column, unescape(cell) if unescape else cell)
@@ -144,7 +153,7 @@ class Assembler:
 
     def _add_name(self, draft: Draft, column: Column, cell: str) -> None:
         for name in self._values(column, cell):
-            self._set_name(draft, name)
+            self._set_name(draft, name, MERGED_ROWS)
 
     def _add_categories(self, draft: Draft, column: Column, cell: str) -> None:
         for path in self._values(column, cell):
@@ -165,11 +174,14 @@ class Assembler:
 
     def _add_codes(self, draft: Draft, column: Column, cell: str) -> None:
         for value in self._values(column, cell):
-            for code in cells.codes(value):
-                if cells.is_rounded_code(code):
-                    self._spoil(column.use.name, _rounded(folded(column.label), code))
-                else:
-                    self._gather(draft, column.use.name, code)
+            self._gather_codes(draft, column.use.name, value)
+
+    def _gather_codes(self, draft: Draft, name: str, listed: str) -> None:
+        for code in cells.codes(listed):
+            if cells.is_rounded_code(code):
+                self._spoil(name, _rounded(name, code))
+            else:
+                self._gather(draft, name, code)
 
     def _add_values(self, draft: Draft, column: Column, cell: str) -> None:
         add = self._set_once if column.role in SINGLE else self._gather
@@ -191,21 +203,24 @@ class Assembler:
     def _add_pairs(self, draft: Draft, column: Column, cell: str) -> None:
         for pair in self._values(column, cell):
             name, _, value = pair.partition("=") if "=" in pair else (column.label, "", pair)
-            if value.strip():
-                self._gather(draft, self._shared(folded(name)), self._shared(value.strip()))
+            name, value = self._shared(folded(name)), value.strip()
+            if role_of(name) == Role.CODES:
+                self._gather_codes(draft, name, value)
+            elif value:
+                self._gather(draft, name, self._shared(value))
 
     def _note_variants(self, draft: Draft, column: Column, cell: str) -> None:
         for pair in self._values(column, cell):
             name, _, value = pair.partition("=")
             if name == "sku":
-                self._parents[value] = self.key
+                self._parents.append((value, self.key))
             else:
                 self._gather(draft, folded(name), value)
 
     def _note_parent(self, draft: Draft, column: Column, cell: str) -> None:
         kind = self._by_form.get(Form.KIND)
         if kind is None or "variation" in self._cells[kind].casefold():
-            self._parents[self.key] = cell
+            self._parents.append((self.key, cell))
         else:
             self._set_once(draft, "parent", cell)
 
@@ -220,10 +235,10 @@ class Assembler:
     def _shared(self, value: str) -> str:
         return self._short_values.setdefault(value, value) if len(value) <= SHORT_VALUE else value
 
-    def _set_name(self, draft: Draft, name: str) -> None:
+    def _set_name(self, draft: Draft, name: str, if_other: str) -> None:
         draft.name = draft.name or name
         if draft.name != name:
-            self.unused["their product already has another name"].append(self.row)
+            self.unused[if_other].append(self.row)
 
     def _set_once(self, draft: Draft, name: str, value: str) -> None:
         if draft.attributes.setdefault(name, value) != value:
@@ -242,7 +257,7 @@ class Assembler:
 
     def _merge(self, variant: Draft, parent: Draft) -> None:
         if variant.name:
-            self._set_name(parent, variant.name)
+            self._set_name(parent, variant.name, "a variant goes by its parent's name")
         for path in variant.categories:
             parent.add_category(path)
         parent.pictures += variant.gallery()

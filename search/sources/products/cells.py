@@ -15,6 +15,8 @@ BEFORE_LINK = re.compile(rf"[,;|\s](?={LINK_START})", re.I)
 BETWEEN_NAMES = re.compile(
     rf"({PICTURE_EXTENSION}(?:\?[^,;|\s]*)?)[,;|\s]+(?=.{{1,500}}?{PICTURE_EXTENSION})", re.I
 )
+# As in a JSON list, a formula, or Airtable's `name (link)`.
+WRAPPED_LINK = re.compile(r"""["'(](https?://[^\s"']+?)["')](?=[\s,;)\]]|$)""")
 CODE_KIND = re.compile(r"^(?:ean|upc|gtin|isbn|asin|jan|ns-pid)[-\d]*:\s*", re.I)
 NUMBERS = re.compile(r"\d{8,14}(?:[,\s]+\d{8,14})+")
 # A spreadsheet shows a long number like this, and saves it so.
@@ -26,6 +28,8 @@ ZEROED = re.compile(r"[13-9]\d{5}0{6,8}")
 
 def references(cell: str) -> list[str]:
     """The links or paths in a cell."""
+    if WRAPPED_LINK.search(cell):
+        return WRAPPED_LINK.findall(cell)
     if not LIST_SIGN.search(cell):
         return [cell]
     lines = BETWEEN_NAMES.sub("\\1\n", BEFORE_LINK.sub("\n", cell))
@@ -36,8 +40,7 @@ def codes(cell: str) -> list[str]:
     """A comma parts only barcodes, since a part number such as BC547,112 may have one."""
     if cell.isalnum():
         return [cell]
-    # The apostrophe keeps spreadsheets from reading a code as a number.
-    parts = (part.strip().lstrip("'") for part in re.split(r"(?<!\\);|[|\n]", cell))
+    parts = (as_text(part.strip()).lstrip("'") for part in re.split(r"(?<!\\);|[|\n]", cell))
     bare = (
         _without_fraction(CODE_KIND.sub("", part).replace("\\;", ";")) for part in parts if part
     )
@@ -46,6 +49,11 @@ def codes(cell: str) -> list[str]:
         for part in bare
         for code in (re.findall(r"\d+", part) if NUMBERS.fullmatch(part) else [part])
     ]
+
+
+def as_text(cell: str) -> str:
+    """`="007"`, like a leading apostrophe, keeps a spreadsheet from reading a number."""
+    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
 def _without_fraction(code: str) -> str:

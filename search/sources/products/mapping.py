@@ -9,6 +9,7 @@ from search.sources.choices import Basis, Choices, ShownColumn, ShownTable, Uncl
 from search.sources.products import cells, woocommerce
 from search.sources.products.platforms import (
     ANY_TABLE,
+    MANIFEST,
     PLATFORMS,
     WOOCOMMERCE,
     Form,
@@ -23,6 +24,7 @@ from search.sources.roles import (
     Role,
     folded,
     key_rank,
+    manifest_key_rank,
     meaning_of,
     plain_title,
     role_of,
@@ -109,9 +111,11 @@ def mapped(table: Table, choices: Choices) -> Mapping:
     for index in guessed:
         columns[index].basis = "cells"
     mapping = Mapping(table, platform, columns, [])
-    if not platform.columns:
-        _keep_best_of_each(mapping)
     mapping.keys = _keys(mapping, titles, choices)
+    if platform.columns:
+        _fill_gaps(mapping)
+    else:
+        _keep_best_of_each(mapping)
     _choose(mapping, choices)
     _judge_cells(mapping)
     return mapping
@@ -145,10 +149,8 @@ def _platform_of(table: Table) -> tuple[Platform, list[str], set[int]]:
         for platform in PLATFORMS
         if all(any(re.fullmatch(sign, title) for title in titles) for sign in platform.signs)
     )
-    if (
-        platform in (WOOCOMMERCE, ANY_TABLE)
-        and (kind := woocommerce.type_column(table)) is not None
-    ):
+    kind = woocommerce.type_column(table)
+    if kind is not None and (platform is WOOCOMMERCE or (platform is ANY_TABLE and kind <= 1)):
         return WOOCOMMERCE, *woocommerce.english_titles(table, kind)
     return platform, titles, set()
 
@@ -182,6 +184,14 @@ def _is_plausible(column: Column, title: str) -> bool:
     return not column.mostly(lambda cell: cell.casefold() in YES | NO or cell.isdigit())
 
 
+def _fill_gaps(mapping: Mapping) -> None:
+    """A table may only resemble a platform's, so the common titles give what that would lack."""
+    for role in (Role.NAME, Role.CATEGORY, Role.PICTURES, Role.CODES):
+        for column in [] if mapping.with_role(role) else mapping.with_role(Role.IGNORED):
+            if role_of(column.label) == role and column not in mapping.keys:
+                column.use = Use(role, folded(column.label))
+
+
 def _keep_best_of_each(mapping: Mapping) -> None:
     """Of several columns with a role that a product has once, the others are attributes."""
     for role in EXCLUSIVE:
@@ -210,7 +220,7 @@ def _keys(mapping: Mapping, titles: list[str], choices: Choices) -> list[Column]
         chosen = candidates if len(candidates) == 1 else []
     # An attribute would only repeat the key.
     for column in chosen if not mapping.platform.columns else ():
-        if column.role in {Role.ATTRIBUTE, Role.CODES}:
+        if column.role in {Role.ATTRIBUTE, Role.CODES} or folded(column.label) == "product":
             column.use = Use(Role.IGNORED)
     return chosen
 
@@ -218,12 +228,16 @@ def _keys(mapping: Mapping, titles: list[str], choices: Choices) -> list[Column]
 def _key_candidates(mapping: Mapping, choices: Choices | None = None) -> list[Column]:
     """Those with the best title for a key, unless they have been given another role."""
     given = choices.roles if choices else {}
+    rank_of = manifest_key_rank if mapping.platform is MANIFEST else key_rank
     ranks = [
         (rank, column)
         for column in mapping.columns
         if folded(column.label) not in given and column.basis != "choice"
-        if (rank := key_rank(mapping.table.titles[column.index])) is not None
+        if (rank := rank_of(mapping.table.titles[column.index])) is not None
     ]
+    if mapping.platform is not MANIFEST:  # A shop has an ID for every row, and an SKU for some.
+        fullest = max((len(column.values) for _, column in ranks), default=0)
+        ranks = [(rank, column) for rank, column in ranks if len(column.values) >= MOST * fullest]
     best = min((rank for rank, _ in ranks), default=0)
     return [column for rank, column in ranks if rank == best]
 

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from search.sources.markup import plain_text
-from search.sources.roles import YES, Role
+from search.sources.roles import MANIFEST_KEYS, YES, Role
 
 
 class Form(Enum):
@@ -127,7 +127,8 @@ def _magento_amount(cell: str) -> list[str]:
 
 def _prestashop_features(cell: str) -> list[str]:
     """As in `Material:Cotton:1,Fit:Slim:2`."""
-    features = re.split(",(?=[^,:]+:)", cell)
+    has_positions = re.search(r":[^:]*:\d+$", cell)
+    features = re.split(r"(?<=\d),(?=[^,:]+:)" if has_positions else ",(?=[^,:]+:)", cell)
     return ["=".join(feature.split(":")[:2]) for feature in features]
 
 
@@ -136,13 +137,14 @@ def _merchant_categories(cell: str) -> list[str]:
     if '"' in cell:
         return [path.strip('" ') for path in re.split(r'"?,\s*"|",', html.unescape(cell))]
     paths = _commas(cell)
-    is_one_path = ", " in cell and len({">" in path for path in paths}) > 1
+    is_enumeration = re.search(", [^,>]*&", html.unescape(cell))  # As in "Pots, Pans & Lids".
+    is_one_path = is_enumeration or (", " in cell and len({">" in path for path in paths}) > 1)
     return _text(cell) if is_one_path else paths
 
 
 # Both are read by the common titles. In a manifest, any other column is an attribute whatever its
 # cells look like.
-MANIFEST = Platform("a manifest", signs=("product|sku|id", "image"))
+MANIFEST = Platform("a manifest", signs=("|".join(MANIFEST_KEYS), "image"))
 ANY_TABLE = Platform("a table of products")
 
 SHOPIFY = Platform(
@@ -175,7 +177,11 @@ SHOPIFY = Platform(
 
 WOOCOMMERCE = Platform(
     "a WooCommerce export",
-    signs=("sku|id", r"attribute 1 name|is featured\?|visibility in catalog|in stock\?"),
+    signs=(
+        "sku|id",
+        "images|regular price",
+        r"attribute 1 name|is featured\?|visibility in catalog|in stock\?",
+    ),
     keys=("sku", "id"),
     columns={
         "type": Use(Role.PARENT, form=Form.KIND),

@@ -54,25 +54,44 @@ def _table(grid: Grid, header: int) -> Table:
 
 
 def _of_products(file: File, mappings: Sequence[Mapping], listing: Listing) -> list[Mapping]:
-    """A sheet without pictures lists products only if it has the same key as the main one."""
+    """The tables that list products. The others are left out, with the cause."""
     if not mappings:
         raise NotATableError(f"{file.label}: it has no rows")
     for mapping in mappings:
         if any(folded(column.label) == "query" and column.values for column in mapping.columns):
             raise NotATableError(f"{file.label}: a query set, since it has the column query")
-    main = max(mappings, key=lambda one: (_has_pictures(one), bool(one.keys), len(one.columns)))
-    key_titles = {folded(column.label) for column in main.keys}
+    main = max(
+        mappings,
+        key=lambda one: (
+            not one.table.grid.is_hidden and bool(one.keys or _has_pictures(one)),
+            _has_pictures(one),
+            bool(one.keys),
+            len(one.columns),
+        ),
+    )
     used = []
     for mapping in mappings:
-        has_key = any(folded(column.label) in key_titles for column in mapping.keys)
-        if mapping is main or has_key or _has_pictures(mapping):
+        if mapping is not main and (cause := _why_not_products(mapping, main)):
+            listing.left_out.append(f"{mapping.table.grid.name}: {cause}")
+        else:
             require_clear(mapping)
             used.append(mapping)
-        else:
-            key = main.keys[0].label if main.keys else "key"
-            cause = f"it has neither pictures nor the column {key!r}"
-            listing.left_out.append(f"{mapping.table.grid.name}: {cause}")
     return used
+
+
+def _why_not_products(sheet: Mapping, main: Mapping) -> str:
+    if sheet.table.grid.is_hidden:
+        return "the sheet is hidden"
+    if _has_pictures(sheet):
+        return ""
+    key = main.keys[0].label if main.keys else "key"
+    if not sheet.keys or folded(sheet.keys[0].label) != folded(key):
+        return f"it has neither pictures nor the column {key!r}"
+    # Lists of categories have IDs too, and lists of sales name a product again and again.
+    keys, is_like_main = sheet.keys[0].values, sheet.table.titles == main.table.titles
+    if not is_like_main and (folded(key) == "id" or len(set(keys)) < len(keys)):
+        return "it has no pictures, and does not seem to list these products"
+    return ""
 
 
 def _has_pictures(mapping: Mapping) -> bool:
@@ -116,6 +135,11 @@ def _fields(mapping: Mapping) -> set[str]:
 def _not_used(mapping: Mapping, assembler: Assembler) -> Iterator[str]:
     if preamble := [text for text in mapping.table.preamble if not text.startswith("sep=")]:
         yield f"what stands above the header is not imported: {shortened(', '.join(preamble))}"
+    if formulas := mapping.table.grid.uncomputed:
+        yield (
+            f"formulas without a saved result, which were read as empty: {len(formulas)}, such as "
+            f"{formulas[0]}. Open the workbook and save it again"
+        )
     ignored = [one for one in mapping.with_role(Role.IGNORED) if one not in mapping.keys]
     if labels := [shortened(column.label) for column in ignored if column.values]:
         yield f"these columns are not imported: {', '.join(labels)}"

@@ -9,10 +9,10 @@ from itertools import groupby
 
 from search.sources.products import cells
 from search.sources.products.platforms import WOOCOMMERCE
-from search.sources.roles import Role, key_rank, plain_title, role_of
+from search.sources.roles import Role, plain_title, role_of
 from search.sources.tables.grid import Table
 
-TYPES = re.compile(r"(simple|variable|variation|grouped|external)\b")
+TYPES = re.compile(r"(simple|variable|variation|grouped|external)(, ?\w+)*")
 # A full export's columns from the first, and from the weight on. Those between them vary.
 FIRST = [
     "id",
@@ -69,7 +69,7 @@ def english_titles(table: Table, kind: int) -> tuple[list[str], set[int]]:
 
 
 def _is_type(cell: str) -> bool:
-    return bool(TYPES.match(cell.casefold()))
+    return bool(TYPES.fullmatch(cell))
 
 
 def _by_title(title: str) -> str:
@@ -78,7 +78,7 @@ def _by_title(title: str) -> str:
     for english, pattern in BY_WORD.items():
         if re.fullmatch(pattern, title):
             return english
-    return BY_ROLE.get(role_of(title), "" if key_rank(title) is None else "sku")
+    return BY_ROLE.get(role_of(title), "sku" if role_of(title) == Role.CODES else "")
 
 
 def _by_position(titles: list[str], kind: int) -> dict[int, str]:

@@ -49,6 +49,9 @@ class Grid:
     has_whole_cells: bool = False
     attachments: Attachments = field(default_factory=Attachments)
     guesses: Sequence[Guess] = ()
+    is_hidden: bool = False
+    # The cells whose formula has no saved result, such as "C2".
+    uncomputed: Sequence[str] = ()
 
     @classmethod
     def of(cls, name: str, records: Iterator[Record]) -> "Grid":
@@ -116,7 +119,9 @@ class Table:
     def repeats_header(self, record: Record) -> bool:
         """Exports that were pasted together have their header again."""
         cells = record.cells
-        return len(cells) > 1 and cells[0] == self.titles[0] and cells == self.titles[: len(cells)]
+        if len(cells) < 2 or cells[0].lower() != self.titles[0].lower():
+            return False
+        return list(map(folded, cells)) == list(map(folded, self.titles[: len(cells)]))
 
     def fault(self, record: Record) -> str:
         """Why the cells cannot be trusted, if they do not line up with the header."""

@@ -18,7 +18,7 @@ from search.sources.tables.grid import Attachments
 
 RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 # A sheet that has none of these needs no second reading.
-SIGNS = re.compile(rb"[<:](hyperlink|drawing|mergeCell) | vm=|HYPERLINK\(|IMAGE\(|DISPIMG\(")
+SIGNS = re.compile(rb"[<:](hyperlink |drawing |mergeCell |f[ >])| vm=")
 FORMULA = re.compile(r'(HYPERLINK|IMAGE|DISPIMG)\(\s*"([^"]+)"\s*[,;)]')
 EMU_PER_POINT = 12_700
 DEFAULT_ROW_POINTS = 15
@@ -32,6 +32,7 @@ class SheetParts(NamedTuple):
     picture_cells: dict[int, list[int]]
     # By row: each column that is merged downwards from there, with its last row.
     merged: dict[int, list[tuple[int, int]]]
+    uncomputed: list[str]
 
 
 class WorkbookParts:
@@ -48,7 +49,7 @@ class WorkbookParts:
         targets, heights = self._targets(path), dict[int, float]()
         links: dict[tuple[int, int], str] = {}
         in_cells, floating = list[tuple[int, int, str]](), list[tuple[int, int, str]]()
-        merged = defaultdict(list)
+        merged, uncomputed = defaultdict(list), []
         for tag, element in self._elements(path):
             if tag == "row" and "ht" in element.attrib:
                 heights[int(element.get("r", 0))] = float(element.attrib["ht"])
@@ -58,6 +59,8 @@ class WorkbookParts:
                     links[row, column - 1] = held[1]
                 else:
                     in_cells.append((row, column - 1, held[1]))
+            elif tag == "c" and element.findtext("{*}f") and element.get("t") != "str":
+                uncomputed += [] if element.findtext("{*}v") else [element.get("r", "")]
             elif tag == "hyperlink" and (target := targets.get(element.get(f"{RELATION}id", ""))):
                 row, column = coordinate_to_tuple(element.attrib["ref"].partition(":")[0])
                 links[row, column - 1] = target
@@ -70,13 +73,14 @@ class WorkbookParts:
                 floating += self._floating(targets[element.attrib[f"{RELATION}id"]], heights)
 
         pictures, files, picture_cells = defaultdict(list), {}, defaultdict(list)
-        for row, _, picture in sorted(in_cells + floating):
-            pictures[row].append(picture)
+        for row, column, picture in sorted(in_cells + floating):
+            for covered in range(row, dict(merged.get(row, ())).get(column, row) + 1):
+                pictures[covered].append(picture)
             if self._archive.find(picture):
                 files[picture] = File(self._archive, picture)
         for row, column, _ in in_cells:
             picture_cells[row].append(column)
-        return SheetParts(Attachments(links, pictures, files), picture_cells, merged)
+        return SheetParts(Attachments(links, pictures, files), picture_cells, merged, uncomputed)
 
     def _elements(self, path: str) -> Iterator[tuple[str, Element]]:
         with self._archive.open(path) as stream:

@@ -36,7 +36,12 @@ def sheets(name: str, data: bytes) -> Iterator[Grid]:
         for sheet in book.worksheets:
             label = f"{name}, sheet {sheet.title}" if len(book.worksheets) > 1 else name
             own = parts.sheet(sheet.title)
-            yield replace(Grid.of(label, _records(name, sheet, own)), attachments=own.attachments)
+            yield replace(
+                Grid.of(label, _records(name, sheet, own)),
+                attachments=own.attachments,
+                is_hidden=sheet.sheet_state != "visible",
+                uncomputed=own.uncomputed,
+            )
 
 
 @contextmanager
@@ -75,7 +80,14 @@ def _shown(value: object, number_format: str | None) -> str:
         value = float(value)
     if isinstance(value, float) and value >= LARGEST_EXACT:
         return f"{value:.14E}"
-    # A spreadsheet keeps the part number 007 as the number 7, with the format 000.
-    if isinstance(value, int) and number_format and re.fullmatch("0+", number_format):
-        return str(value).zfill(len(number_format))
-    return unicodedata.normalize("NFC", f"{value:.15g}" if isinstance(value, float) else str(value))
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return unicodedata.normalize("NFC", str(value))
+    # A spreadsheet keeps 007 as 7 with the format 000, and 1979.10 as 1979.1 with 0.00.
+    pattern = re.sub(r'[\\"]', "", number_format or "")
+    if isinstance(value, int) and value >= 0 and re.fullmatch("0[-0 /]*", pattern):
+        digits = str(value).zfill(pattern.count("0"))
+        spare = len(digits) - pattern.count("0")
+        return digits[:spare] + pattern.replace("0", "{}").format(*digits[spare:])
+    if re.fullmatch(r"0\.0+", pattern) and round(value, len(pattern) - 2) == round(value, 9):
+        return f"{value:.{len(pattern) - 2}f}"
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
