@@ -38,6 +38,9 @@ class Environment(BaseSettings):
     allowed_hosts: Several[str] = ()
     https: bool = False
     picture_hosts: Several[str] = ()
+    # Searches a minute with one publishable token: by one visitor, and by all together.
+    visitor_searches: int = Field(default=60, ge=1)
+    storefront_searches: int = Field(default=600, ge=1)
     keep_photos_days: int = Field(default=30, ge=1, le=3650)
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "WARNING"
     # The `search` library reads this one itself; it is here to be checked.

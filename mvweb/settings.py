@@ -43,17 +43,19 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "axes",
+    "corsheaders",
     "ninja",
 ]
 MIDDLEWARE = [
     "mvweb.web.monitoring.observed",
     "django.middleware.security.SecurityMiddleware",
+    "corsheaders.middleware.CorsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "mvweb.web.middleware.Logins",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "mvweb.web.middleware.same_origin_only",
@@ -61,6 +63,9 @@ MIDDLEWARE = [
     "mvweb.web.middleware.Refusals",
     "axes.middleware.AxesMiddleware",
 ]
+# No address is open to other sites, except where `api.auth.allow_shops` says so.
+CORS_URLS_REGEX = "(?!)"
+CORS_ALLOW_METHODS = ["GET", "POST"]
 ROOT_URLCONF = "mvweb.urls"
 TEMPLATES = [
     {

@@ -17,8 +17,10 @@ from mvweb.web import (
     pictures,
     products,
     search,
+    storefront,
     tokens,
     training,
+    usage,
 )
 from mvweb.web.middleware import for_every_role
 
@@ -48,6 +50,9 @@ urlpatterns = [
     path("catalogs/<str:name>/delete/", catalogs.delete, name="delete-catalog"),
     path("catalogs/<str:name>/index/", catalogs.build_index, name="build-index"),
     path("catalogs/<str:name>/add/", products.add, name="add-product"),
+    path("catalogs/<str:name>/storefront/", storefront.page, name="storefront"),
+    path("catalogs/<str:name>/storefront/save/", storefront.save, name="save-storefront"),
+    path("catalogs/<str:name>/storefront/keys/", storefront.add_key, name="add-storefront-key"),
     path("catalogs/<str:name>/feed/", feeds.page, name="feed"),
     path("catalogs/<str:name>/feedback/", feedback.queue, name="feedback"),
     path("catalogs/<str:name>/history/", history.overview, name="history"),
@@ -86,6 +91,9 @@ urlpatterns = [
     path("benchmarks/<int:pk>/delete/", evaluations.delete, name="delete-evaluation"),
     path("benchmarks/<int:pk>/export/<str:name>", evaluations.export, name="export"),
     path("benchmarks/<int:pk>/queries/<int:number>/", evaluations.query, name="evaluated-query"),
+    path("usage/", usage.page, name="usage"),
+    path("widget.js", storefront.widget, name="widget"),
+    path("thumbnails/<str:name>.jpg", storefront.thumbnail, name="thumbnail"),
     path("tokens/", tokens.page, name="tokens"),
     path("tokens/revoke/", tokens.revoke, name="revoke-token"),
     path("api/v1/", api_urls()),

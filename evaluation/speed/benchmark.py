@@ -67,8 +67,12 @@ class Benchmark:
         with self.mvweb.serve() as server, memory_of_children() as memory:
             client = Client(self.mvweb, server)
             yield from self._queries(client, memory)
+            yield from self._without_photos(client, SMALL, "")
             if with_large:
                 yield from self._at_scale(client, memory)
+                yield from self._without_photos(
+                    client, LARGE, f", {LARGE_PRODUCTS:,} generated products"
+                )
 
     def _queries(self, client: Client, memory: list[float]) -> Iterator[Measurement]:
         queries, search = self.workload.photos, partial(client.search, SMALL)
@@ -87,6 +91,21 @@ class Benchmark:
                 (partial(work, a), partial(search, b)) for a, b in zip(asked, few, strict=True)
             ]
             yield Measurement(f"Query {name}", *in_turns(pairs), "the plain query")
+
+    def _without_photos(self, client: Client, catalog: str, size: str) -> Iterator[Measurement]:
+        products = client.get(f"/api/v1/catalogs/{catalog}/products").json()[: 2 * FEW]
+        photos = [query[:1] for query in self.workload.photos]
+        words = [f"{one['name'] or one['product']} please" for one in products]
+        client.search_by_words(catalog, "warm")
+        for name, work, items in (
+            ("Words", client.search_by_words, words),
+            ("Similar products", client.similar, [one["product"] for one in products]),
+        ):
+            pairs = [
+                (partial(work, catalog, item), partial(client.search, catalog, photo))
+                for item, photo in zip(items, photos, strict=False)
+            ]
+            yield Measurement(name + size, *in_turns(pairs), "a query of one photo")
 
     def _at_scale(self, client: Client, memory: list[float]) -> Iterator[Measurement]:
         queries, size = self.workload.photos, f"{LARGE_PRODUCTS:,} generated products"

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import quote
 
 import requests
 
@@ -31,6 +32,12 @@ class Client:
 
     def search(self, catalog: str, photos: Sequence[Photo], **options: Any) -> None:
         self.post(f"/api/v1/catalogs/{catalog}/search", _unseen("photos", photos), **options)
+
+    def search_by_words(self, catalog: str, text: str) -> None:
+        self.post(f"/api/v1/catalogs/{catalog}/search", text=text)
+
+    def similar(self, catalog: str, key: str) -> None:
+        self.get(f"/api/v1/catalogs/{catalog}/products/{quote(key)}/similar")
 
     def search_on_page(self, catalog: str, photos: Sequence[Photo]) -> None:
         self.post("/search/", _unseen("photos", photos), catalog=catalog)

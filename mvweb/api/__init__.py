@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from corsheaders.signals import check_request_enabled
 from django.contrib.auth.decorators import login_not_required, login_required
 from django.db import DataError
 from django.http import HttpRequest, HttpResponse
@@ -10,7 +11,7 @@ from ninja.errors import ValidationError
 
 from mvweb import __version__
 from mvweb.api import catalogs, jobs, products, search
-from mvweb.api.auth import EditorToken, Token
+from mvweb.api.auth import AnyToken, EditorToken, Token, allow_shops
 from mvweb.services.errors import as_refusal
 from search.errors import InputError
 
@@ -22,10 +23,11 @@ api = NinjaAPI(
     docs=Swagger(settings={"validatorUrl": None}),
     docs_decorator=login_required,
 )
-api.add_router("", search.router, auth=Token())
+api.add_router("", search.router, auth=AnyToken())
 api.add_router("", catalogs.router, auth=Token())
 api.add_router("", products.router)
 api.add_router("", jobs.router)
+check_request_enabled.connect(allow_shops)
 
 
 @api.exception_handler(InputError)

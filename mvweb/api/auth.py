@@ -1,24 +1,68 @@
+"""Which token may do what. An operation names the least that it needs."""
+
+import re
+from typing import Any
+
 from django.http import HttpRequest
-from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
 from mvweb.models import ApiToken
-from mvweb.services.access import tokens
+from mvweb.services.access import rates, tokens
+from mvweb.services.errors import ForbiddenError
+
+SEARCH_PATHS = r"/api/v1/catalogs/[^/]+/(search|products/.+/similar)$"
 
 
-class Token(HttpBearer):
+class AnyToken(HttpBearer):
+    """Publishable ones too."""
+
     def authenticate(self, request: HttpRequest, token: str) -> ApiToken | None:
-        return tokens.find(token)
+        if found := tokens.find(token):
+            self.check(request, found)
+        return found
+
+    def check(self, request: HttpRequest, token: ApiToken) -> None:
+        asked = request.resolver_match.kwargs.get("catalog") if request.resolver_match else None
+        # A deleted catalogue's name may have gone to another one.
+        if token.catalog and (token.catalog.deleted or asked not in {None, token.catalog.name}):
+            raise ForbiddenError("This token is for another catalogue")
+        if token.is_publishable:
+            if not (request.headers.get("Origin") in token.origins or _is_own_page(request)):
+                raise ForbiddenError("This token is for another site")
+            rates.admit(token, request.META.get("REMOTE_ADDR", ""))
+
+
+class Token(AnyToken):
+    def check(self, request: HttpRequest, token: ApiToken) -> None:
+        if token.is_publishable:
+            raise ForbiddenError("A publishable token can only search")
+        super().check(request, token)
 
 
 class EditorToken(Token):
-    def authenticate(self, request: HttpRequest, token: str) -> ApiToken | None:
-        found = super().authenticate(request, token)
-        if found and not found.is_editor:
-            raise HttpError(403, "This needs a token with the editor role")
-        return found
+    def check(self, request: HttpRequest, token: ApiToken) -> None:
+        if not token.is_editor:
+            raise ForbiddenError("This needs a token with the editor role")
+        super().check(request, token)
 
 
-def is_editor(request: HttpRequest) -> bool:
-    token: ApiToken = request.auth  # type: ignore[attr-defined]
-    return token.is_editor
+def token_of(request: HttpRequest) -> ApiToken:
+    return request.auth  # type: ignore[attr-defined]
+
+
+def within_reach(request: HttpRequest, field: str) -> dict[str, Any]:
+    """The filter that keeps rows to the token's catalogue, whose id they have in this field."""
+    catalog = token_of(request).catalog_id
+    return {field: catalog} if catalog else {}
+
+
+def allow_shops(sender: object, request: HttpRequest, **_: object) -> bool:
+    """Tells django-cors-headers which origins may read an answer."""
+    is_search = re.match(SEARCH_PATHS, request.path)
+    return bool(is_search) and tokens.is_shop(request.headers.get("Origin", ""))
+
+
+def _is_own_page(request: HttpRequest) -> bool:
+    """The Storefront page shows the widget to an editor."""
+    own = request.build_absolute_uri("/").rstrip("/")
+    return request.headers.get("Origin", own) == own and request.user.is_staff

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Path, Router, Schema, Status
 
-from mvweb.api.auth import EditorToken, is_editor
+from mvweb.api.auth import EditorToken, token_of, within_reach
 from mvweb.api.schemas import PROBLEMS
 from mvweb.models import Catalog
 from mvweb.services.catalog import catalogs, lifecycle
@@ -26,7 +26,8 @@ class CatalogStateJson(CatalogJson):
 @router.get("/catalogs", response={200: list[CatalogJson], **PROBLEMS})
 def list_catalogs(request: HttpRequest) -> list[dict[str, Any]]:
     """Each catalogue, with the methods that have an index."""
-    return [_as_json(catalog) for catalog in Catalog.objects.prefetch_related("indexes")]
+    reachable = Catalog.objects.filter(**within_reach(request, "pk"))
+    return [_as_json(catalog) for catalog in reachable.prefetch_related("indexes")]
 
 
 @router.get("/catalogs/{catalog}", response={200: CatalogStateJson, **PROBLEMS})
@@ -60,7 +61,10 @@ def get_picture(
     size: Literal["small", "large"] = "small",
 ) -> HttpResponse:
     """A result's `picture`, as a JPEG of at most 400 or 1,280 pixels a side."""
-    return HttpResponse(pictures.served(picture, size, is_editor(request)), "image/jpeg")
+    token = token_of(request)
+    return HttpResponse(
+        pictures.served(picture, size, token.is_editor, token.catalog), "image/jpeg"
+    )
 
 
 def _as_json(catalog: Catalog) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 
+from mvweb.api.auth import within_reach
 from mvweb.api.schemas import PROBLEMS
 from mvweb.models import Job
 
@@ -33,9 +35,13 @@ class JobWithReport(JobJson):
 @router.get("/jobs", response={200: list[JobJson], **PROBLEMS})
 def list_jobs(request: HttpRequest) -> list[Job]:
     """The latest 100."""
-    return list(Job.objects.select_related("catalog").defer("log", "result")[:100])
+    return list(_reachable(request).select_related("catalog").defer("log", "result")[:100])
 
 
 @router.get("/jobs/{job}", response={200: JobWithReport, **PROBLEMS})
 def get_job(request: HttpRequest, job: int) -> Job:
-    return get_object_or_404(Job, pk=job)
+    return get_object_or_404(_reachable(request), pk=job)
+
+
+def _reachable(request: HttpRequest) -> QuerySet[Job]:
+    return Job.objects.filter(**within_reach(request, "catalog"))

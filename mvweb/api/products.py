@@ -7,7 +7,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from mvweb.api.auth import Token
 from mvweb.api.schemas import PROBLEMS
 from mvweb.models import Product
-from mvweb.services.catalog import catalogs, edits, facets
+from mvweb.services.catalog import catalogs, edits, filters
 from mvweb.services.catalog.contents import Details
 from search.errors import InputError
 
@@ -56,7 +56,7 @@ def list_products(
     after: str = "",
 ) -> list[dict[str, Any]]:
     """Up to 100, in order of key. For the next ones, give the last key as `after`."""
-    found = facets.matching(catalogs.find(catalog), facets.parse(where or []))
+    found = filters.matching(catalogs.find(catalog), filters.parse(where or []))
     page = found.filter(key__gt=after).order_by("key").prefetch_related("views")[:PAGE]
     return [_as_json(product) for product in page]
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from mvweb.services.query.searching import Found, FoundAll
+from mvweb.services.query.result_rows import Found, FoundAll
 from search.imaging.crops import Box
 
 
@@ -19,6 +19,8 @@ def _ranking(name: str, found: Found) -> list[str]:
         lines[0] += f" (the filter {hidden})"
     elif found.answer.doubt == "several":
         lines[0] += " (the photo shows several products, which --all lists)"
+    elif found.answer.doubt == "words":
+        lines[0] += " (nothing fits these words well)"
     for place, result in enumerate(found.results, 1):
         hit, product = result.hit, result.product
         category = f"  ({product.category})" if product.category else ""

@@ -14,6 +14,7 @@ from django.db import connection
 from mvweb.services import jobs
 from mvweb.services.catalog import feedback, history, lifecycle
 from mvweb.services.imports import feeds, uploads
+from mvweb.services.query import usage
 from mvweb.services.storage import garbage
 from search.encoders.checkpoint import cache_folder
 
@@ -40,6 +41,7 @@ class Supervisor:
         for worker in self._workers.values():
             _kill(worker)
         jobs.release_orphans(crashed=False)
+        usage.write()
 
     def _watch(self) -> None:
         while True:
@@ -53,6 +55,8 @@ class Supervisor:
                 history.expire()
                 lifecycle.expire()
                 garbage.collect()
+                usage.write()
+                usage.expire_words()
                 feeds.queue_due()
             except Exception:
                 connection.close()

@@ -10,6 +10,7 @@ from mvweb.models.queries import QueryList, QueryPhoto
 from mvweb.models.stored import Download, Garbage
 from mvweb.models.token import ApiToken
 from mvweb.models.trained import TrainedModel
+from mvweb.models.usage import MissedWords, SearchCount
 
 __all__ = [
     "ActiveIndex",
@@ -27,9 +28,11 @@ __all__ = [
     "Garbage",
     "Job",
     "KeptPicture",
+    "MissedWords",
     "Product",
     "QueryList",
     "QueryPhoto",
+    "SearchCount",
     "SpeedReport",
     "StoredRun",
     "TrainedModel",

@@ -3,6 +3,8 @@ import uuid
 from django.db import models
 from django.urls import reverse
 
+from search.sources.markup import without_entities
+
 
 class LivingCatalogs(models.Manager["Catalog"]):
     def get_queryset(self) -> models.QuerySet["Catalog"]:
@@ -22,6 +24,8 @@ class Catalog(models.Model):
     table_was_terminated = models.BooleanField(default=False)
     # The fields of `Choices` that its last import was read with.
     import_choices = models.JSONField(default=dict)
+    # The fields of `storefront.Storefront`.
+    storefront = models.JSONField(default=dict)
     created = models.DateTimeField(auto_now_add=True)
     # A deleted catalogue is empty and hidden, and stays for as long as it can be restored.
     deleted = models.DateTimeField(null=True)
@@ -58,7 +62,7 @@ class Product(models.Model):
 
     @property
     def title(self) -> str:
-        return self.name or self.key
+        return without_entities(self.name) or self.key
 
 
 class Facet(models.Model):
@@ -70,6 +74,8 @@ class Facet(models.Model):
     value = models.TextField()
     # The value as it was written, before its case was folded.
     label = models.TextField()
+    # The amount that it states, if it is one.
+    number = models.FloatField(null=True)
 
     class Meta:
         indexes = [models.Index(fields=["catalog", "name", "value", "product"], name="by_value")]

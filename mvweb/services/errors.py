@@ -5,6 +5,16 @@ class NotFoundError(InputError):
     http_status = 404
 
 
+class ForbiddenError(InputError):
+    http_status = 403
+
+
+class TooManyError(InputError):
+    """A rate limit has been reached."""
+
+    http_status = 429
+
+
 class NoIndexError(InputError):
     """The catalogue has pictures, but no usable index for this method."""
 

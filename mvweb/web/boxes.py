@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mvweb.services.query.searching import Found, Item
+from mvweb.services.query.result_rows import Found, Item
 from mvweb.web.drawing import data_uri
 from search.encoders.detector import MOST_OBJECTS
 from search.images import Photo, shrink

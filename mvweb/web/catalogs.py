@@ -5,7 +5,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from mvweb.models import Catalog
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
-from mvweb.services.catalog import catalogs, facets, lifecycle
+from mvweb.services.catalog import catalogs, filters, lifecycle
+from mvweb.services.catalog.filters import Condition
 from mvweb.services.indexes import indexing, open_indexes, presets, quality
 from mvweb.web.forms import DeletionForm
 from mvweb.web.shortcuts import action, page_of, showing_mistakes
@@ -25,7 +26,9 @@ def overview(request: HttpRequest) -> HttpResponse:
 def detail(request: HttpRequest, name: str) -> HttpResponse:
     catalog = get_object_or_404(Catalog, name=name)
     words = request.GET.get("q", "")
-    products = catalogs.with_covers(facets.matching(catalog, [("words", words)]).order_by("key"))
+    products = catalogs.with_covers(
+        filters.matching(catalog, [Condition("words", words)]).order_by("key")
+    )
     if only_bare := "bare" in request.GET:
         products = products.filter(views=None)
     indexes = {index.method: index for index in catalog.indexes.filter(view_count__gt=0)}

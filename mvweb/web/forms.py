@@ -6,7 +6,7 @@ from django import forms
 from django.http import QueryDict
 
 from mvweb.models import Feed
-from mvweb.services.catalog.facets import Where
+from mvweb.services.catalog.filters import Condition, Where
 from search.errors import InputError
 from search.methods import DEFAULT_METHOD
 
@@ -61,16 +61,25 @@ class SearchForm(PhotosForm):
     all = forms.BooleanField(required=False)
     # The page asks for a first answer, and then for the full one.
     quick = forms.BooleanField(required=False)
+    # The full one will follow whatever the first says, so only that one is counted.
+    more = forms.BooleanField(required=False)
+    text = optional_text()
+    distances = forms.BooleanField(required=False)
     words = optional_text()
     category = optional_text()
     attribute = optional_text()
+    operator = forms.ChoiceField(
+        required=False, choices=[(one, one) for one in ("=", "!=", "<", ">")]
+    )
     value = optional_text()
 
     @staticmethod
     def where(values: dict[str, Any]) -> Where:
-        conditions = [(key, values[key]) for key in ("words", "category")]
-        conditions.append((values["attribute"], values["value"]))
-        return [(key, value) for key, value in conditions if key and value]
+        conditions = [Condition(key, values[key]) for key in ("words", "category")]
+        conditions.append(
+            Condition(values["attribute"], values["value"], values["operator"] or "=")
+        )
+        return [condition for condition in conditions if condition.key and condition.value]
 
 
 class ProductForm(Form):
@@ -131,7 +140,27 @@ class DeletionForm(Form):
 class TokenForm(Form):
     name = forms.CharField()
     role = optional_text()
+    # Empty for all of them.
+    catalog = optional_text()
     form_id = optional_text()
+
+
+class StorefrontForm(Form):
+    address = forms.RegexField(
+        r"^https?://[^\s/{]+\S*$",
+        required=False,
+        max_length=500,
+        label="Your shop's address",
+        error_messages={"invalid": "It must begin with https:// or http://."},
+    )
+    currency = forms.CharField(required=False, max_length=5)
+    public_attributes = Texts(required=False)
+    colour = forms.RegexField(r"^#[0-9a-fA-F]{6}$")
+    button = forms.CharField(required=False, max_length=60)
+
+
+class SitesForm(Form):
+    sites = forms.CharField()
 
 
 class QuerySetForm(Form):

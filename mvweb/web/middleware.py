@@ -1,6 +1,7 @@
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.core.exceptions import PermissionDenied
 from django.db import DataError
 from django.http import HttpRequest, HttpResponse
@@ -32,6 +33,14 @@ def for_every_role(view: View) -> View:
     return view
 
 
+class Logins(LoginRequiredMiddleware):
+    """It leaves the session of an open address unread, or its answer would vary by cookie."""
+
+    def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> Any:  # type: ignore[override]
+        is_open = not getattr(view, "login_required", True)
+        return None if is_open else super().process_view(request, view, *arguments)
+
+
 class Roles(MiddlewareMixin):
     """A page is for editors unless it says otherwise."""
 
@@ -51,4 +60,6 @@ class Refusals(MiddlewareMixin):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if response.status_code in {409, 503}:
             response.headers.setdefault("Retry-After", "2")
+        elif response.status_code == 429:
+            response.headers.setdefault("Retry-After", "60")
         return response

@@ -73,8 +73,11 @@ def ready(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def metrics(request: HttpRequest) -> HttpResponse:
-    if not tokens.find(request.headers.get("Authorization", "").removeprefix("Bearer ")):
+    token = tokens.find(request.headers.get("Authorization", "").removeprefix("Bearer "))
+    if token is None:
         return JsonResponse({"detail": "Unauthorized"}, status=401)
+    if token.catalog:
+        return JsonResponse({"detail": "This needs a token for all catalogues"}, status=403)
     counts = dict(Job.objects.order_by().values_list("state").annotate(Count("pk")))
     for state in Job.State.values:
         JOBS.labels(state).set(counts.get(state, 0))

@@ -1,12 +1,11 @@
 """Decides what a search's page puts first: one product, a few to choose from, or none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, field
+from itertools import chain, takewhile
 from typing import Any
 
-from mvweb.services.query.result_rows import Result, with_differences
-from mvweb.services.query.searching import Found
+from mvweb.services.query.result_rows import Found, Result, with_differences
 
 MOST_CANDIDATES = 3
 # A further product is offered beside the first if it has this share of the first's probability.
@@ -22,7 +21,9 @@ class Card:
 
     results: Sequence[Result]
     # What sets it apart from the other cards that are offered with it.
-    differs: dict[str, str]
+    differs: dict[str, str] = field(default_factory=dict)
+    # The other products that fill its place.
+    variants: Sequence[Result] = ()
 
     @property
     def first(self) -> Result:
@@ -53,8 +54,12 @@ class Card:
         return f"{self.probability:.0%} likely" if self.probability >= 0.05 else "Less likely"
 
 
+def cards_of(found: Found) -> list[Card]:
+    return [Card(first, variants=list(chain(*others))) for first, *others in found.places]
+
+
 def presented(found: Found) -> dict[str, Any]:
-    cards, answer = [Card(group, {}) for group in found.groups], found.answer
+    cards, answer = [Card(group) for group in found.groups], found.answer
     count = 0 if answer.verdict == "none" else 1
     if cards and answer.doubt in {"look_alikes", "unclear", "codes"}:
         bar = CANDIDATE_SHARE * cards[0].probability
@@ -68,9 +73,12 @@ def presented(found: Found) -> dict[str, Any]:
             )
             for card, result in zip(cards, compared, strict=False)
         ]
+    # Variants that are in doubt stand side by side. Otherwise they share a card.
+    placed = cards_of(found)
+    shown = {result.product.pk for card in cards[:count] for result in card.results}
     return {
         "read": answer.read[:MOST_LINES],
-        "first": cards[:count],
-        "others": cards[count:],
+        "first": cards[:count] if count > 1 else placed[:count],
+        "others": [card for card in placed if card.first.product.pk not in shown],
         "count": COUNTS.get(count),
     }

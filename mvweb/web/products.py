@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -5,19 +7,28 @@ from django.shortcuts import get_object_or_404, redirect, render
 from mvweb.models import Catalog, Product, View
 from mvweb.services.catalog import catalogs, edits
 from mvweb.services.catalog.contents import NO_DETAILS, Details
+from mvweb.services.query import searching
+from mvweb.services.query.question import Question
 from mvweb.services.storage.pictures import STORE
 from mvweb.web import drawing
 from mvweb.web.forms import ProductForm
 from mvweb.web.middleware import for_every_role
+from mvweb.web.presenting import cards_of
 from mvweb.web.shortcuts import action, showing_mistakes
+from search.errors import InputError
 
+SIMILAR = 6
 CAN_UNDO = "You can undo that in the catalogue's history."
 
 
 @for_every_role
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     product = get_object_or_404(Product.objects.select_related("catalog"), pk=pk)
-    return render(request, "products/detail.html", {"product": product})
+    cards = []
+    with suppress(InputError), searching.turn():  # Its index may not be there yet.
+        question = Question(product.catalog, like=product.key, top=SIMILAR, is_grouped=True)
+        cards = cards_of(searching.search(question))
+    return render(request, "products/detail.html", {"product": product, "similar": cards})
 
 
 def view(request: HttpRequest, pk: int) -> HttpResponse:

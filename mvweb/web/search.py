@@ -1,5 +1,8 @@
 import io
+import time
+from dataclasses import replace
 from functools import partial
+from typing import Any
 from urllib.parse import quote, unquote
 
 from django.conf import settings
@@ -13,18 +16,23 @@ from mvweb.models.job import ACTIVE
 from mvweb.services.catalog import catalogs, facets, feedback
 from mvweb.services.experiments import query_lists
 from mvweb.services.indexes import open_indexes
-from mvweb.services.query import searching
+from mvweb.services.query import searching, usage
+from mvweb.services.query.question import MAX_PHOTOS, Question, check_count
+from mvweb.services.query.result_rows import FoundAll
 from mvweb.web.boxes import listed, scenes
 from mvweb.web.drawing import evidence_figures
 from mvweb.web.forms import ConfirmationForm, CountsForm, SearchForm
 from mvweb.web.middleware import for_every_role
-from mvweb.web.presenting import presented
+from mvweb.web.presenting import cards_of, presented
 from search.errors import InputError
 from search.fusion import Fusion
+from search.images import Photo
 
 SUGGESTIONS = 4
 # For each object of a search for all.
 CHOICES = 5
+# For words.
+LISTED = 24
 
 
 @for_every_role
@@ -50,7 +58,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "categories": offered.pop("category", []),
         "attributes": list(offered.items()),
         "samples": query_lists.samples(catalog),
-        "max_photos": searching.MAX_PHOTOS,
+        "max_photos": MAX_PHOTOS,
         "kept_days": settings.MVWEB.keep_photos_days,
     }
     response = render(request, "search/page.html", context)
@@ -69,6 +77,7 @@ def confirm(request: HttpRequest) -> HttpResponse:
         product = catalogs.find_product(catalog, form["product"])
         with searching.turn():
             photos, _ = searching.read_uploads(request.FILES.getlist("photos"), form["crop"])
+            check_count(len(photos))
             copies = feedback.copies_to_keep(photos)
         row, corrected = feedback.confirm(catalog, form["visit"], copies, product.key)
     except InputError as error:
@@ -96,19 +105,22 @@ def counts(request: HttpRequest) -> FileResponse:
 
 def _results(request: HttpRequest) -> HttpResponse:
     """The part of the page that a search replaces."""
-    form = SearchForm.read(request.POST)
-    catalog, where = catalogs.find(form["catalog"]), SearchForm.where(form)
+    form, started = SearchForm.read(request.POST), time.perf_counter()
+    catalog = catalogs.find(form["catalog"])
     with searching.turn():
         photos, crops = searching.read_uploads(request.FILES.getlist("photos"), form["crop"])
-        asked = (catalog, photos, form["method"], form["fusion"])
-        if form["all"]:
-            items = searching.search_all(*asked, top=CHOICES, where=where).items
-            context = {"catalog": catalog} | listed(items, photos, crops)
+        question = _question(catalog, photos, form)
+        found = searching.answer(question)
+        if isinstance(found, FoundAll):
+            usage.count(question, found, "", started)
+            context = {"catalog": catalog} | listed(found.items, photos, crops)
             return render(request, "search/all.html", context)
-        found = searching.search(
-            *asked, where=where, is_framed=any(form["crop"]), is_quick=form["quick"]
-        )
         answer = found.answer
+        if not (form["more"] or answer.is_provisional):
+            usage.count(question, found, "", started)
+        if question.text:
+            context = {"found": found, "cards": cards_of(found), "distances": form["distances"]}
+            return render(request, "search/listed.html", context)
         drawn = [] if answer.verdict == "none" else [group[0] for group in found.groups]
         context = evidence_figures(drawn, photos) | {"scenes": scenes(found, photos, crops)}
         is_unknown = answer.verdict == "none" and answer.doubt != "filter"
@@ -123,7 +135,23 @@ def _results(request: HttpRequest) -> HttpResponse:
         feedback.without_waiting(partial(feedback.forget_unresolved, catalog, form["visit"]))
 
     context |= {"found": found, "answer": answer, "photos": photos, "verdict": answer.verdict}
+    context |= {"distances": form["distances"]}
     return render(request, "search/results.html", context | presented(found))
+
+
+def _question(catalog: Catalog, photos: list[Photo], form: dict[str, Any]) -> Question:
+    question = Question(catalog, photos, where=SearchForm.where(form))
+    if form["text"] and not (form["all"] and photos):
+        return replace(question, text=form["text"], top=LISTED, is_grouped=True)
+    return replace(
+        question,
+        wants_all=form["all"],
+        method=form["method"],
+        fusion=form["fusion"],
+        top=CHOICES if form["all"] else question.top,
+        is_framed=any(form["crop"]),
+        is_quick=form["quick"],
+    )
 
 
 def _refusal(request: HttpRequest, error: InputError) -> HttpResponse:

@@ -38,6 +38,13 @@ def showing_mistakes(request: HttpRequest) -> Iterator[None]:
         messages.error(request, str(error))
 
 
+def next_page(request: HttpRequest, fallback: str) -> str:
+    """The address that the form names as `next`, if it is one of ours."""
+    address = request.POST.get("next", "")
+    is_ours = address.startswith("/") and url_has_allowed_host_and_scheme(address, None)
+    return address if is_ours else fallback
+
+
 def action(when_gone: str, fallback: str) -> Callable[[View], View]:
     """Mark a button's view. If its row is gone, after a second press or another editor's, say so.
 
@@ -52,9 +59,7 @@ def action(when_gone: str, fallback: str) -> Callable[[View], View]:
                 return view(request, **arguments)
             except (Http404, NotFoundError):
                 messages.info(request, when_gone)
-                address = request.POST.get("next", "")
-                is_ours = address.startswith("/") and url_has_allowed_host_and_scheme(address, None)
-                return redirect(address if is_ours else fallback)
+                return redirect(next_page(request, fallback))
 
         return wrapped
 

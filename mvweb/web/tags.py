@@ -4,7 +4,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from evaluation import style
+from mvweb.services.catalog.offers import offer_of
 from mvweb.services.imports import feeds
+from search.sources.markup import readable
 
 register = template.Library()
 
@@ -40,5 +42,7 @@ def percent(rate: float | None) -> str:
     return "" if rate is None else f"{100 * rate:.1f}"
 
 
+register.filter("offer", offer_of)
+register.filter(readable)
 register.filter(style.method_title)
 register.filter(style.fusion_title)

@@ -8,10 +8,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from mvweb.models import ApiToken
+from mvweb.models import ApiToken, Catalog
 from mvweb.services.access import tokens
+from mvweb.services.catalog import catalogs
 from mvweb.web.forms import TokenForm
-from mvweb.web.shortcuts import showing_mistakes
+from mvweb.web.shortcuts import next_page, showing_mistakes
 
 # A double click sends the form twice, and the browser shows only the second answer.
 _just_created: TTLCache[tuple[str, str], str] = TTLCache(100, ttl=10)
@@ -24,17 +25,23 @@ def page(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         with showing_mistakes(request):
             created = _create_once(request)
-    context = {"tokens": ApiToken.objects.all(), "created": created, "form_id": token_urlsafe()}
+    context = {
+        "tokens": ApiToken.objects.select_related("catalog"),
+        "catalogs": Catalog.objects.all(),
+        "created": created,
+        "form_id": token_urlsafe(),
+    }
     return render(request, "tokens/page.html", context)
 
 
 def _create_once(request: HttpRequest) -> str:
     form = TokenForm.read(request.POST)
     submission = form["form_id"], form["name"]
+    catalog = catalogs.find(form["catalog"]) if form["catalog"] else None
     with _creating:
         token = _just_created.get(submission)
         if not (token and tokens.find(token)):
-            token = tokens.create(form["name"], form["role"] == "editor")
+            token = tokens.create(form["name"], form["role"] == "editor", catalog)
             if form["form_id"]:
                 _just_created[submission] = token
         return token
@@ -45,4 +52,4 @@ def revoke(request: HttpRequest) -> HttpResponse:
     with showing_mistakes(request):
         tokens.revoke(request.POST.get("name", ""))
         messages.success(request, "The token no longer works.")
-    return redirect("tokens")
+    return redirect(next_page(request, "tokens"))

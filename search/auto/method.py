@@ -29,10 +29,12 @@ from search.evidence.keypoints import Keypoints
 from search.evidence.patches import Patches
 from search.evidence.shared_print import SharedPrint
 from search.fusion import Fusion
+from search.identifiers.register import Register
 from search.parallel import batched
 from search.pipeline.layout import Layout
 from search.pipeline.method import REFIT_SHARE, Stages
 from search.pipeline.rivals import Evidence
+from search.words.meanings import Meanings
 
 if TYPE_CHECKING:
     from search.encoders.text import TextEncoder
@@ -65,6 +67,8 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     keypoints: Literal["never", "unsure", "always"] = "unsure"
     # A file from `mvweb calibrate`, in place of the shipped weights.
     verdict_weights: str = ""
+    # A fine-tuned encoder cannot read, so this one compares words with the pictures in its place.
+    text_checkpoint: str = ""
     synthetic_views: int = Field(default=192, ge=0, le=5000)
     real_weight: float = Field(default=1.0, ge=0)
     inner_weight: float = Field(default=0.6, ge=0)
@@ -82,7 +86,7 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     def text_encoder(self) -> "TextEncoder | None":
         from search.encoders.text import text_encoder_for  # A search does without its imports.
 
-        return text_encoder_for(self.checkpoint)
+        return text_encoder_for(self.text_checkpoint or self.checkpoint)
 
     def fit(self, corpus: Corpus) -> AutoModel:
         from search.auto.fitting.model import fit_model  # A search does without these, too.
@@ -104,6 +108,7 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
             is_studio=np.array(is_studio),
             embeddings=np.array(embeddings),
             names=name_vectors,
+            captioned=self._embed_for_words(corpus),
         )
 
     def open(self, fitted: AutoModel, contents: Sequence[AutoViews], layout: Layout) -> Stages:
@@ -136,7 +141,7 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
             fitted.recipe.patch_weight if self.patch_weight is None else self.patch_weight
         )
         embeddings = [content.embeddings for content in contents]
-        name_vectors = [content.names for content in contents if content.names is not None]
+        name_vectors = [] if self.text_checkpoint else _names_in(contents)
         name_weight = NAME_WEIGHT if self.name_weight is None else self.name_weight
         cheap = [
             Patches(
@@ -152,8 +157,17 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
         )
         return [*cheap, framings, CloseUp(cheap, self.close_up_lead)]
 
+    def meanings(
+        self, contents: Sequence[AutoViews], layout: Layout, register: Register
+    ) -> Meanings | None:
+        if not (name_vectors := _names_in(contents)) or not (encoder := self.text_encoder()):
+            return None
+        pictures = [one.embeddings if one.captioned is None else one.captioned for one in contents]
+        return Meanings(encoder, layout, register, pictures, name_vectors)
+
     def preload(self, corpus: Corpus) -> None:
         self._embed_names(corpus)
+        self._embed_for_words(corpus)
 
     def equip(self, progress: Progress) -> None:
         try:
@@ -166,6 +180,16 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
         encoder = self.text_encoder() if any(any(view.name) for view in corpus.views) else None
         return names.embedded(encoder, corpus) if encoder else None
 
+    def _embed_for_words(self, corpus: Corpus) -> Array | None:
+        if not (self.text_checkpoint and self.reads_names):
+            return None
+        corpus.progress.stage("Preparing the pictures for words", len(corpus.views))
+        embeddings = []
+        for picture in corpus.features(encoder_for(find_checkpoint(self.text_checkpoint))):
+            embeddings.append(picture.embedding.astype(np.float16))
+            corpus.progress.advance()
+        return np.array(embeddings)
+
     def needs_refit(self, contents: Sequence[AutoViews], added: Corpus) -> bool:
         """Phone photos that the space was not fitted on attract the queries for other products."""
         if (contents[0].names is not None) != self.reads_names:
@@ -173,6 +197,10 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
         fitted_on, *appended = ((~content.is_studio).sum() for content in contents)
         new = sum(not picture.is_studio for picture in added.features(self.extractor()))
         return new > 0 and new + sum(appended) >= REFIT_SHARE * fitted_on
+
+
+def _names_in(contents: Sequence[AutoViews]) -> list[Array]:
+    return [content.names for content in contents if content.names is not None]
 
 
 AUTO = Auto()

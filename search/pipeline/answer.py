@@ -12,7 +12,7 @@ TELLING_INLIERS = 10
 
 Verdict = Literal["match", "uncertain", "none"]
 # Why an answer is no match. `docs/search.md` says what each one means.
-Doubt = Literal["look_alikes", "twins", "codes", "unclear", "filter", "several"]
+Doubt = Literal["look_alikes", "twins", "codes", "unclear", "filter", "several", "words"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Hit:
     product: int
     # Smaller is nearer. It can be compared within one answer only.
     distance: float
-    # The id of the view that matched best. None if a code named a product that is not indexed yet.
+    # The id of the view that matched best. None if no view was compared.
     best_view: int | None
     # That it is the product in the photos. None for a method that is not calibrated.
     probability: float | None = None

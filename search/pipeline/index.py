@@ -24,6 +24,7 @@ from search.pipeline.rivals import Rivals
 from search.pipeline.vectors import VectorScorer
 from search.records import Record
 from search.stores.base import VectorStore
+from search.words.meanings import Meanings
 
 # A product that a filter hides is reported if it is at least this likely.
 GOOD_MATCH = 0.9
@@ -45,6 +46,10 @@ class Index:
     @cached_property
     def stages(self) -> Stages:
         return self.method.open(self.fitted, self.contents, self.layout)
+
+    @cached_property
+    def meanings(self) -> Meanings | None:
+        return self.method.meanings(self.contents, self.layout, self.register)
 
     @property
     def contents(self) -> list[Record]:
@@ -88,10 +93,7 @@ class Index:
 
     def allowed(self, query: Query) -> Array:
         """The slots of the products that may be found."""
-        slots = self.layout.slots(query.among)
-        return (
-            slots if query.absent is None else np.setdiff1d(slots, self.layout.slots(query.absent))
-        )
+        return np.flatnonzero(query.allows(self.layout.products))
 
     def shortlist(self, query: Query, allowed: Array, fusion: Fusion, k: int) -> Array:
         scorer = self.stages.scorer

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Look:
         """The best k products' hits, each with those of its twins."""
         probabilities = self.judgement.probabilities if self.judgement else None
         groups = twin_groups(self.rivals, self.allowed, probabilities, k)
-        return [group for _, group in zip(range(k), groups, strict=False)]
+        return list(islice(groups, k))
 
     @property
     def order(self) -> Array:

@@ -1,6 +1,7 @@
 """The codes and part numbers in a query's photos, and the products that they name."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -75,8 +76,6 @@ def numbered(query: Query, register: Register, read: list[Printed]) -> list[Mark
 
 
 def _allowed(query: Query, products: list[int]) -> list[int]:
-    if query.among is not None and products:
-        products = np.intersect1d(products, query.among).tolist()
-    if query.absent is not None and products:
-        products = np.setdiff1d(products, query.absent).tolist()
-    return products
+    return (
+        sorted(compress(products, query.allows(np.array(products, np.int64)))) if products else []
+    )

@@ -19,6 +19,7 @@ from search.pipeline.rivals import Evidence, Rivals
 from search.pipeline.scorer import Scorer
 from search.records import Record
 from search.settings import Settings
+from search.words.meanings import Meanings
 
 if TYPE_CHECKING:
     from search.pipeline.index import Index
@@ -95,6 +96,12 @@ class Method(Settings, ABC, Generic[Fitted, Content]):
     def reads_names(self) -> bool:
         """Whether a renamed product has to be described again."""
         return False
+
+    def meanings(
+        self, contents: Sequence[Content], layout: Layout, register: Register
+    ) -> Meanings | None:
+        """What compares words with the catalogue's pictures, if the method can."""
+        return None
 
     def preload(self, corpus: Corpus) -> None:
         """Cache whatever else is slow, so that it is not computed while the index is locked."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from search.arrays import Array
 from search.features import Extractor, Features, MemoryStore, PictureStore, of_part
 from search.images import HeldPhoto, Photo
@@ -37,6 +39,13 @@ class Query:
 
     def __len__(self) -> int:
         return len(self.pictures)
+
+    def allows(self, products: Array) -> Array:
+        """For each of these ids, whether that product may be found."""
+        is_allowed = (
+            np.ones(len(products), bool) if self.among is None else np.isin(products, self.among)
+        )
+        return is_allowed if self.absent is None else is_allowed & ~np.isin(products, self.absent)
 
     def part(self, photo: int) -> Box:
         return self.parts.get(self.pictures[photo], Box())

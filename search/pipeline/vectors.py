@@ -70,11 +70,19 @@ class VectorScorer(Scorer):
         self, stores: Mapping[str, VectorStore], query: Query, slots: Array, fusion: Fusion, k: int
     ) -> Array:
         """Those of the slots that are worth scoring."""
+        return self.shortlist_for(stores, self.embed(query), slots, fusion, k)
+
+    def shortlist_for(
+        self,
+        stores: Mapping[str, VectorStore],
+        vectors: Array,
+        slots: Array,
+        fusion: Fusion,
+        k: int,
+    ) -> Array:
         if len(slots) <= (size := max(k, self.shortlist_size)):
             return slots
-        return shortlist(
-            stores, self.layout, self.for_store(self.embed(query)), fusion, slots, size
-        )
+        return shortlist(stores, self.layout, self.for_store(vectors), fusion, slots, size)
 
     def store_rows(self, products: Array | None = None) -> dict[str, tuple[Array, Array]]:
         """The ids and unit vectors that each of the vector stores must hold for these products."""

@@ -1,14 +1,15 @@
 """Reads a query set: rows with the same `query` are the photos of one search."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from search.errors import InputError
 from search.imaging.crops import Box
+from search.sources.choices import NotATableError
 from search.sources.files import File, Files
 from search.sources.tables.opening import TABLE_SUFFIXES, has_suffix
-from search.sources.tables.rows import read_table
+from search.sources.tables.rows import Row, read_table
 
-QUERY_COLUMNS = ("query", "image")
 BOX_COLUMNS = ("left", "top", "right", "bottom")
 
 
@@ -20,6 +21,7 @@ class ListedQuery:
     category: str
     # Each photo, with the row that lists it.
     photos: list[tuple[str, File]] = field(default_factory=list)
+    text: str = ""
 
 
 @dataclass
@@ -43,8 +45,9 @@ def read_answered_queries(manifest: File) -> list[ListedQuery]:
 
 def read_queries(manifest: File, with_answers: bool = False) -> list[ListedQuery]:
     queries: dict[str, ListedQuery] = {}
-    for row in read_table(manifest, QUERY_COLUMNS):
-        if row.fault or not (row.cell("query") and row.cell("image")):
+    for row in _query_rows(manifest):
+        is_asked = row.cell("image") or (row.cell("text") and not with_answers)
+        if row.fault or not (row.cell("query") and is_asked):
             cause = row.fault or f"no {'image' if row.cell('query') else 'query'}"
             raise InputError(f"{row.place}: {cause}")
         if with_answers and any(map(row.cell, BOX_COLUMNS)):
@@ -56,10 +59,21 @@ def read_queries(manifest: File, with_answers: bool = False) -> list[ListedQuery
                 f"{row.place}: query {query.name} is {row.cell('product')!r} here, and "
                 f"{query.product!r} in its first row"
             )
-        query.photos.append((row.place, manifest.beside(row.cell("image"))))
+        query.text = query.text or row.cell("text")
+        if row.cell("image"):
+            query.photos.append((row.place, manifest.beside(row.cell("image"))))
     if not queries:
         raise InputError(f"{manifest.name}: no rows below the header")
     return list(queries.values())
+
+
+def _query_rows(manifest: File) -> list[Row]:
+    try:
+        return read_table(manifest, ("query", "image"))
+    except NotATableError:
+        with suppress(NotATableError):
+            return read_table(manifest, ("query", "text"))
+        raise
 
 
 def read_boxed_photos(manifest: File) -> list[BoxedPhoto]:

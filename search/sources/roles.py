@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -160,6 +161,16 @@ def meaning_of(title: str) -> Meaning | None:
 def role_of(title: str) -> Role:
     meaning = meaning_of(title)
     return meaning.role if meaning else Role.ATTRIBUTE
+
+
+def best_titled(titles: Iterable[str], role: Role) -> str | None:
+    """Of those that have this role, the one that is preferred."""
+    fitting = [
+        (meaning, title)
+        for title in titles
+        if (meaning := meaning_of(title)) and meaning.role == role
+    ]
+    return min(fitting)[1] if fitting else None
 
 
 def key_rank(title: str) -> int | None:

@@ -7,7 +7,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from mvweb.models import Catalog, Feedback, Job, View
 from mvweb.services.catalog import feedback
+from mvweb.services.catalog.filters import Condition
 from mvweb.services.query import searching
+from mvweb.services.query.question import Question
 from mvweb.services.storage.pictures import STORE
 from tests.helpers import zipped
 
@@ -32,12 +34,18 @@ def held(name="shop"):
     }
 
 
+def search(catalog, photos=(), method="auto", where=(), **options):
+    catalog.refresh_from_db()
+    conditions = [Condition(*condition) for condition in where]
+    return searching.search(Question(catalog, photos, method=method, where=conditions, **options))
+
+
 def keys(answer):
     return [result.product.key for result in answer.results]
 
 
 def first_key(photos, name="shop", **options):
-    return keys(searching.search(Catalog.objects.get(name=name), photos, **options))[0]
+    return keys(search(Catalog.objects.get(name=name), photos, **options))[0]
 
 
 def confirm_and_add(key, photo, name="shop"):

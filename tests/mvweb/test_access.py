@@ -7,8 +7,10 @@ from django.urls import URLResolver, get_resolver
 
 from mvweb.environment import read_environment
 from mvweb.services.access import accounts, tokens
+from mvweb.services.catalog import lifecycle
 
-PUBLIC = {"/accounts/login/", "/accounts/setup/1/", "/health", "/ready"}
+PUBLIC = {"/accounts/login/", "/accounts/setup/1/", "/health", "/ready", "/widget.js"}
+PUBLIC |= {"/thumbnails/1.jpg"}
 SEARCH_PAGES = {
     *("/", "/accounts/logout/", "/search/", "/search/confirm/", "/search/counts/", "/products/1/"),
     f"/pictures/{'0' * 64}/small.jpg",
@@ -16,7 +18,9 @@ SEARCH_PAGES = {
 SEARCH_OPERATIONS = {
     *("get /catalogs", "get /pictures/1", "post /catalogs/1/search", "post /catalogs/1/feedback"),
     *("get /catalogs/1/products", "get /catalogs/1/products/1", "get /catalogs/1"),
+    "get /catalogs/1/products/1/similar",
 }
+SHOP = "https://shop.test"
 METHODS = ("get", "post", "put", "patch", "delete")
 
 
@@ -56,6 +60,24 @@ def test_the_search_role_reaches_only_search(client, db):
     assert {one for one in operations if one and not one.endswith(("docs", ".json"))} == (
         SEARCH_OPERATIONS
     )
+
+
+def test_a_publishable_token_can_only_search_its_own_catalogue(client, db):
+    def reached(catalog, origin):
+        key = tokens.create(catalog + origin, catalog=lifecycle.create(catalog)[0], origins=[SHOP])
+        headers = {"Authorization": f"Bearer {key}", "Origin": origin}
+        return {
+            f"{method} {path}"
+            for path in set(every_path()) - PUBLIC - {"/api/v1/"}
+            for method in METHODS
+            if getattr(client, method)(path, headers=headers).status_code not in {302, 403, 405}
+        }
+
+    assert reached("1", SHOP) == {
+        "post /api/v1/catalogs/1/search",
+        "get /api/v1/catalogs/1/products/1/similar",
+    }
+    assert reached("2", SHOP) == reached("1", "https://other.test") == set()
 
 
 def test_an_editor_creates_accounts_and_guessing_a_password_is_stopped(admin_client, client):

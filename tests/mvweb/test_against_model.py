@@ -25,11 +25,10 @@ from mvweb.services import jobs
 from mvweb.services.access import tokens
 from mvweb.services.catalog import history
 from mvweb.services.indexes import open_indexes
-from mvweb.services.query import searching
 from mvweb.services.storage import garbage
 from search.auto import method
 from tests.helpers import photo, uploads, write
-from tests.mvweb.shop import confirm_and_add, held, keys, upload
+from tests.mvweb.shop import confirm_and_add, held, keys, search, upload
 from tests.system.cluster import LONG
 from worker.progress import JobProgress
 
@@ -245,7 +244,7 @@ def test_the_catalogue_always_equals_the_model(mvweb, admin_client, work, tmp_pa
             self.catalog.refresh_from_db()
             assert open_indexes.unsearchable_pictures(self.catalog) == 0
             if pictured := [key for key, one in self.model.products.items() if one["pictures"]]:
-                assert sorted(keys(searching.search(self.catalog, [photo(0)]))) == sorted(pictured)
+                assert sorted(keys(search(self.catalog, [photo(0)]))) == sorted(pictured)
 
     size = {"max_examples": 100 if LONG else 5, "stateful_step_count": 30 if LONG else 15}
     run_state_machine_as_test(

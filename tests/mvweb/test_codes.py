@@ -5,30 +5,29 @@ import zxingcpp
 from PIL import Image
 
 from evaluation.speed.installation import Installation
-from mvweb.services.query import searching
 from search.imaging import generated
 from tests.helpers import uploads, with_code, write
-from tests.mvweb.shop import ODD_NAMES, keys
+from tests.mvweb.shop import ODD_NAMES, keys, search
 
 
 def test_a_code_settles_twins_unless_its_product_is_filtered_out(parts):
     photos = [with_code("s-12", zxingcpp.QRCode, generated.snapshot(9, 0))]
-    found = searching.search(parts, photos)
+    found = search(parts, photos)
     assert (keys(found)[0], found.answer.verdict, len(set(keys(found)))) == ("S-12", "match", 10)
     assert found.results[0].hit.code == "s-12"
-    assert "S-12" not in keys(searching.search(parts, photos, where=[("category", "Odd")]))
+    assert "S-12" not in keys(search(parts, photos, where=[("category", "Odd")]))
 
 
 def test_a_code_on_its_own_product_is_a_match(parts):
     photos = [with_code("0036000291452", zxingcpp.EAN13, generated.snapshot(7, 5))]
-    found = searching.search(parts, photos)
+    found = search(parts, photos)
     assert (keys(found)[0], found.answer.verdict, found.answer.confidence) == ("tea", "match", 1)
 
 
 @pytest.mark.parametrize("top", [1, 10])
 def test_a_code_does_not_overrule_a_picture_of_another_product(parts, admin_client, top):
     photos = [with_code("s-12", zxingcpp.QRCode, generated.snapshot(1, 0))]
-    found = searching.search(parts, photos, top=top)
+    found = search(parts, photos, top=top)
     assert (keys(found)[:2], found.answer.verdict) == ([ODD_NAMES[1], "S-12"][:top], "uncertain")
     page = admin_client.post("/search/", {"catalog": "parts", "photos": uploads(photos)})
     assert "One may be a neighbour's" in page.text
@@ -37,7 +36,7 @@ def test_a_code_does_not_overrule_a_picture_of_another_product(parts, admin_clie
 @pytest.mark.parametrize("kind", [zxingcpp.EAN13, zxingcpp.DataMatrix])
 def test_a_light_code_on_a_dark_ground(parts, kind):
     ground = Image.new("RGB", (400, 300))
-    found = searching.search(parts, [with_code("0036000291452", kind, ground, is_inverted=True)])
+    found = search(parts, [with_code("0036000291452", kind, ground, is_inverted=True)])
     assert (keys(found)[0], found.results[0].hit.code) == ("tea", "0036000291452")
 
 

@@ -3,15 +3,14 @@ import json
 import pytest
 from django.utils import html
 
-from mvweb.services.query import searching
 from search.errors import InputError
 from tests.helpers import photo, query, saved, uploads
-from tests.mvweb.shop import ODD_NAMES, keys, queued_feedback, words
+from tests.mvweb.shop import ODD_NAMES, keys, queued_feedback, search, words
 
 
 def test_filters(parts):
     def found(*where):
-        return set(keys(searching.search(parts, query(1), where=where)))
+        return set(keys(search(parts, query(1), where=where)))
 
     assert found(("category", "odd")) == found(("Category", "Odd > Names")) == set(ODD_NAMES)
     assert found(("size", "m7"), ("size", "M8"), ("category", "Screws")) == {"S-7", "S-8"}

@@ -9,20 +9,20 @@ from mvweb.services import jobs
 from mvweb.services.catalog import catalogs, edits, history, lifecycle
 from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import index_files, indexing
-from mvweb.services.query import searching
 from mvweb.services.storage import garbage
 from mvweb.services.storage.pictures import STORE
 from search.auto.method import AUTO
 from search.encoders.encoder import Encoder
 from search.fusion import Fusion
 from tests.helpers import photo, query, shop, write
+from tests.mvweb.shop import search
 from tests.tiny import write_tiny_checkpoint
 
 THROUGH_MILVUS = {"top": 3, "settings": {"shortlist": 3}}
 
 
 def found(catalog, product, **options):
-    return [one.product.key for one in searching.search(catalog, query(product), **options).results]
+    return [one.product.key for one in search(catalog, query(product), **options).results]
 
 
 def stored_files(folder):
@@ -113,9 +113,9 @@ def test_the_old_index_serves_until_a_new_encoder_has_a_whole_one(
 
 def test_another_angle_encodes_only_the_new_photo(catalog, monkeypatch):
     photos, seen, pixels = [photo(3, shot) for shot in (201, 202, 203)], [], Encoder.pixels
-    searching.search(catalog, photos[:2])
+    search(catalog, photos[:2])
     monkeypatch.setattr(Encoder, "pixels", lambda self, one: seen.append(one) or pixels(self, one))
-    assert searching.search(catalog, photos).results[0].product.key == "p3"
+    assert search(catalog, photos).results[0].product.key == "p3"
     assert [photo.digest for photo in seen] == [photos[2].digest]
 
 

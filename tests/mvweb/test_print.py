@@ -2,11 +2,11 @@ import pytest
 from PIL import Image, ImageOps
 
 from mvweb.models import Catalog
-from mvweb.services.query import searching
 from search.encoders.print_reader import PrintReader
 from search.images import decode
 from search.imaging import generated
 from tests.helpers import as_photo, labelled, photo, saved, uploads, write
+from tests.mvweb.shop import search
 
 SIZES = [f"62{size:02}-{seal}" for size in range(10) for seal in ("2RS", "2RZ")]
 BLANK = Image.new("RGB", (400, 300), (150, 130, 100))
@@ -26,7 +26,7 @@ def store(mvweb, tmp_path):
 
 
 def first(catalog, *photos, **options):
-    found = searching.search(catalog, photos, **options)
+    found = search(catalog, photos, **options)
     return found.results[0].product.key, found.answer.verdict
 
 
@@ -55,14 +55,14 @@ def test_a_part_number_alone_finds_its_product_and_common_print_finds_none(store
     assert first(store, labelled(BLANK, "No. 48213")) == ("48213", "uncertain")
     assert first(store, labelled(BLANK, "XT555DR"), where=[("words", "bearing")])[0] != "timer"
     for text in ("ORIGINAL", "Bearing", "LM2904N"):
-        found = searching.search(store, [labelled(BLANK, text)])
+        found = search(store, [labelled(BLANK, text)])
         assert found.answer.read == (text,)
         assert not any(hit.printed for hit in found.answer.hits)
 
 
 def test_a_quick_answer_reads_nothing_and_says_that_there_is_more(store):
     label = labelled(generated.snapshot(1, 50), SIZES[3])
-    quick = searching.search(store, [label], is_quick=True).answer
+    quick = search(store, [label], is_quick=True).answer
     assert (quick.doubt, quick.read, quick.is_provisional) == ("twins", (), True)
 
 

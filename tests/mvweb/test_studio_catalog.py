@@ -8,12 +8,12 @@ from mvweb.models import Catalog
 from mvweb.services.access import tokens
 from mvweb.services.catalog import catalogs
 from mvweb.services.indexes import open_indexes
-from mvweb.services.query import searching
 from search.auto.method import AUTO
 from search.auto.scorer import AutoScorer
 from search.encoders.text import TextEncoder
 from search.images import Photo
 from search.pipeline.vectors import VectorScorer
+from tests.mvweb.shop import search
 
 pytestmark = pytest.mark.real
 
@@ -36,7 +36,7 @@ def test_names_help_follow_a_rename_and_are_encoded_once(
     token = tokens.create("till", is_editor=True)
 
     def right(**settings):
-        answers = [searching.search(fruit, [one], settings=settings) for one in mangoes]
+        answers = [search(fruit, [one], settings=settings) for one in mangoes]
         return sum(answer.results[0].product.key == "Mango" for answer in answers)
 
     def rename(name, category):
@@ -86,7 +86,7 @@ def test_phone_photos_of_one_product_do_not_attract_the_others_queries(
     queries = {key: [Photo.from_path(shots(key)[0])] for key in keys}
 
     def right():
-        answers = {key: searching.search(fruit, photos) for key, photos in queries.items()}
+        answers = {key: search(fruit, photos) for key, photos in queries.items()}
         return sum(answer.results[0].product.key == key for key, answer in answers.items())
 
     before = right()
@@ -94,10 +94,7 @@ def test_phone_photos_of_one_product_do_not_attract_the_others_queries(
     (tmp_path / "more.csv").write_text("\n".join(["product,image", *rows]))
     mvweb("ingest", tmp_path / "more.csv", "--catalog=fruit")
     assert right() >= before - 2
-    assert (
-        searching.search(fruit, [Photo.from_path(shots("Lime")[9])]).results[0].product.key
-        == "Lime"
-    )
+    assert search(fruit, [Photo.from_path(shots("Lime")[9])]).results[0].product.key == "Lime"
 
 
 def test_products_without_a_phone_photo_are_put_level_with_those_that_have_one(
@@ -110,9 +107,7 @@ def test_products_without_a_phone_photo_are_put_level_with_those_that_have_one(
     queries = [(key, Photo.from_path(one)) for key in keys[1::2] for one in shots(key)[:12:4]]
 
     def right():
-        return sum(
-            searching.search(fruit, [one]).results[0].product.key == key for key, one in queries
-        )
+        return sum(search(fruit, [one]).results[0].product.key == key for key, one in queries)
 
     levelled = right()
     monkeypatch.setattr(AutoScorer, "score", VectorScorer.score)

@@ -7,10 +7,9 @@ import zxingcpp
 from django.core.management import CommandError
 
 from mvweb.models import Catalog
-from mvweb.services.query import searching
 from search.imaging import generated
 from tests.helpers import photo, query, uploads, with_code, write
-from tests.mvweb.shop import first_key, held, keys, upload, words
+from tests.mvweb.shop import first_key, held, keys, search, upload, words
 
 PICTURES = {f"{n}.jpg": photo(n).data for n in range(3)}
 UNCLEAR = "Lot,Label,Cost,Photo\nA,Tea,1,0.jpg\nB,Nut,2,1.jpg\n"
@@ -150,7 +149,7 @@ def test_a_product_without_pictures_is_found_by_its_code_and_never_by_its_looks(
     api = api_of()
     api.delete(f"/api/v1/catalogs/shop/pictures/{photo(1).digest}?product=B")
     catalog = Catalog.objects.get()
-    assert sorted(keys(searching.search(catalog, query(1)))) == ["A", "C"]
+    assert sorted(keys(search(catalog, query(1)))) == ["A", "C"]
     label = with_code("5012345678900", zxingcpp.EAN13, generated.snapshot(50, 0))
     assert first_key([label]) == "B"
     reply = api.post("/api/v1/catalogs/shop/search", {"photos": uploads([label])})
@@ -163,7 +162,7 @@ def test_each_of_several_categories_filters(ingest):
     ingest('id,image_link,product_type\nA,0.jpg,"Home > Mugs, Sale > May"\nB,1.jpg,Home\n')
     catalog = Catalog.objects.get()
     for category, expected in {"sale": "A", "Sale > May": "A", "home": "AB"}.items():
-        found = searching.search(catalog, query(0), where=[("category", category)])
+        found = search(catalog, query(0), where=[("category", category)])
         assert sorted(keys(found)) == list(expected)
 
 

@@ -9,12 +9,12 @@ from mvweb.models import TrainedModel
 from mvweb.services import jobs
 from mvweb.services.experiments import trained_models, training
 from mvweb.services.indexes import indexing
-from mvweb.services.query import searching
 from search.corpus import Progress
 from search.encoders.checkpoint import find_checkpoint
 from search.encoders.encoder import TransformerEncoder
 from search.training import splits
 from tests.helpers import photo, query, saved, shop, write
+from tests.mvweb.shop import search
 from worker.progress import JobProgress
 
 SMALL = {"widths": "4,4,8,8,8", "image_size": 32, "epochs": 2, "batch_size": 4}
@@ -64,14 +64,14 @@ def test_a_cancelled_fine_tuning_resumes_and_can_be_the_encoder(
     model = TrainedModel.objects.get()
     assert (model.job.state, len(model.history)) == ("done", 2), model.job.log
     assert "Resumed after epoch 1" in model.job.log
-    assert searching.search(catalog, query(3), "finetune").results[0].product.key == "p3"
+    assert search(catalog, query(3), "finetune").results[0].product.key == "p3"
 
     for use in ("yes", "no"):
         admin_client.post(f"/jobs/models/{model.pk}/encoder/", {"use": use})
         work()
         checkpoint = catalog.indexes.get(method="auto").settings["checkpoint"]
         assert (checkpoint == model.folder) == (use == "yes")
-        assert searching.search(catalog, query(3)).results[0].product.key == "p3"
+        assert search(catalog, query(3)).results[0].product.key == "p3"
 
 
 BETTER, WORSE = {"top1": 0.9, "reciprocal_rank": 0.95}, {"top1": 0.8, "reciprocal_rank": 0.9}

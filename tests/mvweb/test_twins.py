@@ -1,15 +1,14 @@
-from mvweb.services.query import searching
 from tests.helpers import photo, uploads
-from tests.mvweb.shop import confirm_and_add, keys
+from tests.mvweb.shop import confirm_and_add, keys, search
 
 
 def test_twins_come_together_and_none_alone_is_a_match(parts, admin_client):
-    found = searching.search(parts, [photo(9)], top=22)
+    found = search(parts, [photo(9)], top=22)
     assert set(keys(found)[:20]) == {f"S-{n}" for n in range(20)}
     assert found.answer.verdict == "uncertain"
     assert found.results[3].differs == {"size": keys(found)[3].replace("S-", "M")}
-    assert keys(searching.search(parts, [photo(9)], top=5)) == keys(found)[:5]
-    assert searching.search(parts, [photo(9)], where=[("size", "M3")]).answer.verdict == "match"
+    assert keys(search(parts, [photo(9)], top=5)) == keys(found)[:5]
+    assert search(parts, [photo(9)], where=[("size", "M3")]).answer.verdict == "match"
     page = admin_client.post("/search/", {"catalog": "parts", "photos": uploads([photo(9)])})
     assert "20 products share this picture" in page.text
 
@@ -17,7 +16,7 @@ def test_twins_come_together_and_none_alone_is_a_match(parts, admin_client):
 def test_twins_stay_one_card_when_one_gains_a_confirmed_photo(parts, admin_client, work):
     confirm_and_add("S-3", photo(9, 7), "parts")
     work()
-    found = searching.search(parts, [photo(9, 7)], top=20)
+    found = search(parts, [photo(9, 7)], top=20)
     assert set(keys(found)) == {f"S-{n}" for n in range(20)}
     assert (found.answer.verdict, found.answer.doubt) == ("uncertain", "twins")
     assert found.answer.confidence <= 1 / 20

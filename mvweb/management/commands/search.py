@@ -1,34 +1,48 @@
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.management.base import CommandError, CommandParser
 
 from mvweb.management.answer_text import answer_text
-from mvweb.management.base import MvwebCommand, add_catalog, add_pairs, add_settings
+from mvweb.management.base import MvwebCommand, add_catalog, add_settings
 from mvweb.management.terminal import progress_bar, run_job
+from mvweb.models import Catalog
 from mvweb.services import jobs
-from mvweb.services.catalog import catalogs, facets
+from mvweb.services.catalog import catalogs, filters
 from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import indexing, open_indexes, presets
 from mvweb.services.query import searching
 from mvweb.services.query.answer_json import as_json
-from mvweb.services.query.searching import Found, FoundAll
+from mvweb.services.query.question import Question
+from mvweb.services.query.result_rows import Found, FoundAll
 from search.errors import InputError
 from search.fusion import Fusion
-from search.images import Photo
 from search.methods import DEFAULT_METHOD, METHODS
 from search.sources.files import File, Folder, local_file
 from search.sources.queries import read_queries
 
 
+class Asked(NamedTuple):
+    files: list[File]
+    text: str
+
+
 class Command(MvwebCommand):
-    help = "Find the product that some photos show"
+    help = "Find a product by photos, by words or by both, or those that are like one"
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_catalog(parser)
         parser.add_argument("photos", nargs="*", metavar="PHOTO", help="photos of one thing")
-        parser.add_argument("--queries", type=Path, metavar="CSV", help="columns: query, image")
+        parser.add_argument(
+            "--queries", type=Path, metavar="CSV", help="columns: query, image, text"
+        )
+        parser.add_argument("--text", default="", metavar="WORDS", help="alone, or with photos")
+        parser.add_argument("--like", metavar="PRODUCT", help="find those that look like this key")
+        parser.add_argument(
+            "--group", action="store_true", help="variants and twins fill one place"
+        )
         parser.add_argument(
             "--method", default=DEFAULT_METHOD, metavar="M", help=", ".join(METHODS)
         )
@@ -36,16 +50,47 @@ class Command(MvwebCommand):
         parser.add_argument("--top", type=int, default=10, metavar="K")
         parser.add_argument("--all", action="store_true", help="find each product in the photos")
         parser.add_argument("--json", action="store_true", help="print one object per query")
-        add_pairs(parser, "--where", "only products with this category, attribute or words")
+        parser.add_argument(
+            "--where",
+            action="append",
+            default=[],
+            metavar="CONDITION",
+            help="such as category=Tea, words=green, price<40 or qty!=0",
+        )
         add_settings(parser)
 
-    def handle(self, *, method: str, fusion: str | None, top: int, **options: Any) -> None:
-        queries = _queries(options["photos"], options["queries"])
-        catalog, settings = catalogs.find(options["catalog"]), dict(options["set"])
-        method, settings = presets.resolve(catalog, method, settings)
+    def handle(self, *, method: str, **options: Any) -> None:
+        queries = _queries(options["photos"], options["text"], options["like"], options["queries"])
+        catalog = catalogs.find(options["catalog"])
+        method, settings = presets.resolve(catalog, method, dict(options["set"]))
+        common = Question(
+            catalog,
+            like=options["like"],
+            wants_all=options["all"],
+            method=method,
+            fusion=options["fusion"],
+            top=options["top"],
+            settings=settings,
+            where=filters.parse(options["where"]),
+            is_grouped=options["group"],
+        )
+        common.check_options()
+        if catalog.view_count or not all(text and not files for files, text in queries.values()):
+            self._prepare_index(catalog, method, settings)
+
+        def answer(asked: Asked) -> Found | FoundAll:
+            files = asked.files
+            if (
+                common.wants_all
+            ):  # A query set with boxes lists a photo once for each of its objects.
+                files = list({file.name: file for file in files}.values())
+            photos = [file.read() for file in files]
+            return searching.answer(replace(common, photos=photos, text=asked.text.strip()))
+
+        self._answer_all(queries, answer, options["json"])
+
+    def _prepare_index(self, catalog: Catalog, method: str, settings: dict[str, Any]) -> None:
         preset = presets.configured(catalog, method, settings)
-        searching.check_options(fusion, top)
-        facets.matching(catalog, where := options["where"])
         try:
             index = open_indexes.active_index(catalog, method)
         except NoIndexError:
@@ -64,28 +109,19 @@ class Command(MvwebCommand):
         if waiting := open_indexes.unsearchable_pictures(catalog, method):
             self.note(f"Pictures that cannot be found until the index is updated: {waiting}")
 
-        def answer(files: list[File]) -> Found | FoundAll:
-            if options["all"]:  # A query set with boxes lists a photo once for each of its objects.
-                files = list({file.name: file for file in files}.values())
-            photos: list[Photo] = [file.read() for file in files]
-            search = searching.search_all if options["all"] else searching.search
-            return search(catalog, photos, method, fusion, top, settings, where)
-
-        self._answer_all(queries, answer, options["json"])
-
     def _answer_all(
         self,
-        queries: dict[str, list[File]],
-        answer: Callable[[list[File]], Found | FoundAll],
+        queries: dict[str, Asked],
+        answer: Callable[[Asked], Found | FoundAll],
         as_lines: bool,
     ) -> None:
         """One bad photo costs its own query, and not the others."""
         failures = []
         with progress_bar(shown=len(queries) > 1 and not self.stdout.isatty()) as bar:
             bar.stage("Searching", len(queries))
-            for name, files in queries.items():
+            for name, asked in queries.items():
                 try:
-                    found = answer(files)
+                    found = answer(asked)
                 except InputError as error:
                     failures.append(f"Query {name}: {error}" if len(queries) > 1 else str(error))
                 else:
@@ -100,10 +136,14 @@ class Command(MvwebCommand):
             raise CommandError("\n".join(failures))
 
 
-def _queries(photos: list[str], manifest: Path | None) -> dict[str, list[File]]:
-    if bool(photos) == bool(manifest):
-        raise CommandError("Give either photos or --queries")
+def _queries(
+    photos: list[str], text: str, like: str | None, manifest: Path | None
+) -> dict[str, Asked]:
+    if bool(photos or text or like) == bool(manifest):
+        raise CommandError(
+            "Give either photos or --queries, unless --text or --like says what to find"
+        )
     if manifest is None:
-        return {"q1": [File(Folder(Path()), photo) for photo in photos]}
+        return {"q1": Asked([File(Folder(Path()), photo) for photo in photos], text)}
     listed = read_queries(local_file(manifest))
-    return {query.name: [file for _, file in query.photos] for query in listed}
+    return {one.name: Asked([file for _, file in one.photos], one.text) for one in listed}

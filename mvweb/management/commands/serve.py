@@ -22,6 +22,7 @@ from mvweb.services import jobs
 from mvweb.services.access import accounts
 from mvweb.services.indexes import index_files, indexing, presets
 from mvweb.services.query import searching
+from mvweb.services.query.question import Question
 from search.corpus import Progress
 from search.errors import InputError
 from search.images import Photo, to_jpeg
@@ -112,8 +113,8 @@ def _warm_up() -> None:
     if row := ActiveIndex.objects.filter(method=DEFAULT_METHOD, view_count__gt=0).first():
         with contextlib.suppress(InputError):
             photos = [Photo("warm-up", to_jpeg(generated.package(0)))]
-            searching.search(row.catalog, photos, is_quick=True)
+            searching.search(Question(row.catalog, photos, is_quick=True))
             # This machine may have no worker, and so a cache that no job has filled.
             presets.restored(row.method, row.settings).equip(Progress())
-            searching.search(row.catalog, photos)
+            searching.search(Question(row.catalog, photos))
     connection.close()

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import OuterRef, QuerySet, Subquery
 
@@ -62,9 +63,13 @@ def view_ids(catalog: Catalog) -> Array:
     return ids_of(views_of(catalog))
 
 
-def ids_of(rows: QuerySet[Any]) -> Array:
+def ids_of(rows: QuerySet[Any], column: str = "pk") -> Array:
     with connection.cursor() as cursor:  # It skips the ORM's work per row, on every change.
-        cursor.execute(*rows.order_by().values_list("pk").query.sql_with_params())
+        try:
+            statement = rows.order_by().values_list(column).query.sql_with_params()
+        except EmptyResultSet:
+            return np.zeros(0, np.int64)
+        cursor.execute(*statement)
         return np.fromiter(chain.from_iterable(cursor.fetchall()), np.int64)
 
 

@@ -2,66 +2,40 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import Min, QuerySet
+from django.db.models import Min
 
-from mvweb.models import Catalog, Facet, Product
-from search.errors import InputError
+from mvweb.models import Catalog, Facet
+from mvweb.services.catalog.amounts import amount_in
 from search.identifiers.code_forms import comparable
 from search.identifiers.register import Identity, Register
 from search.sources.roles import CATEGORIES, CATEGORY_SEPARATOR, Role, folded, role_of
 
-CODE, WORDS = "", ("words", "name")
+CODE = ""
+NOT_AMOUNTS = {CODE, "product", "category"}
 # Their values are neither lists nor worth offering as a filter.
 PROSE = {Role.DESCRIPTION, Role.LINK}
-MAX_LENGTH, MAX_CONDITIONS, MAX_OFFERED = 200, 32, 200
+MAX_LENGTH = 200
+MAX_OFFERED = 200
 
-Where = Sequence[tuple[str, str]]
+Row = tuple[str, str, str, float | None]
 
 
 def words_of(key: str, name: str, category: str, attributes: Mapping[str, str]) -> str:
-    return folded("\n".join([key, name, category, *_codes(attributes)]))
+    return folded("\n".join([key, name, category, *codes_in(attributes)]))
 
 
-def rows_of(key: str, category: str, attributes: Mapping[str, str]) -> list[tuple[str, str, str]]:
-    """The name, value and label of each of a product's facets."""
+def rows_of(key: str, category: str, attributes: Mapping[str, str]) -> list[Row]:
+    """The name, value, label and number of each of a product's facets."""
     labels = {(name, folded(label)): label for name, label in _pairs(key, category, attributes)}
     return [
-        (name, value, label)
+        (name, value, label, None if name in NOT_AMOUNTS else amount_in(label))
         for (name, value), label in labels.items()
         if value and max(len(name), len(value)) <= MAX_LENGTH
     ]
-
-
-def parse(conditions: Iterable[str]) -> Where:
-    where = [condition.partition("=") for condition in conditions]
-    if wrong := [key for key, equals, _ in where if not equals]:
-        raise InputError(f"The filter {wrong[0]!r} is not KEY=VALUE")
-    return [(key, value) for key, _, value in where]
-
-
-def matching(catalog: Catalog, where: Where) -> QuerySet[Product]:
-    """A product needs every word, and for each other key one of its values."""
-    products, words, values = catalog.products.all(), [], defaultdict(list)
-    for key, value in where:
-        if folded(key) in WORDS:
-            words += folded(value).split()
-        else:
-            values[folded(key)].append(folded(value))
-    if len(where) + len(words) > MAX_CONDITIONS:
-        raise InputError(f"A filter may have up to {MAX_CONDITIONS} conditions and words")
-    for word in words:
-        products = products.filter(words__contains=word)
-    for name, own in values.items():
-        named = catalog.facets.filter(name=name)
-        if name == CODE or not (name == "category" or named.exists()):
-            known = ", ".join(["words", "product", *offered(catalog)])
-            raise InputError(f"No product has the attribute {name!r}; filter by {known}")
-        products = products.filter(pk__in=named.filter(value__in=own).values("product"))
-    return products
 
 
 def register_of(catalog: Catalog) -> Register:
@@ -70,6 +44,17 @@ def register_of(catalog: Catalog) -> Register:
         codes[product].append(code)
     rows = catalog.products.order_by("pk").values_list("pk", "key", "name")
     return Register({pk: Identity(key, name, codes.get(pk, ())) for pk, key, name in rows})
+
+
+def names(catalog: Catalog) -> frozenset[str]:
+    """All that its products can be filtered by."""
+    return _names(catalog.uid, catalog.edits)
+
+
+@lru_cache(maxsize=16)
+def _names(uid: UUID, edits: int) -> frozenset[str]:
+    facets = Facet.objects.filter(catalog__uid=uid).exclude(name=CODE)
+    return frozenset(facets.values_list("name", flat=True).distinct())
 
 
 def offered(catalog: Catalog) -> dict[str, list[str]]:
@@ -100,10 +85,10 @@ def _pairs(key: str, category: str, attributes: Mapping[str, str]) -> Iterator[t
             yield from ((folded(name), part) for part in (value, *parts))
     # A key without a digit is taken for a name. A catalogue with no codes needs no scanning.
     keys = [key] if re.search(r"\d", key) else []
-    yield from ((CODE, comparable(code)) for code in (*keys, *_codes(attributes)))
+    yield from ((CODE, comparable(code)) for code in (*keys, *codes_in(attributes)))
 
 
-def _codes(attributes: Mapping[str, str]) -> list[str]:
+def codes_in(attributes: Mapping[str, str]) -> list[str]:
     return [
         code
         for name, value in attributes.items()

@@ -102,7 +102,7 @@ class Write:
         ids.update((key, pk) for owner, key, pk in inserted if owner == catalog_id)
         bulk.insert(
             Facet,
-            ["catalog_id", "product_id", "name", "value", "label"],
+            ["catalog_id", "product_id", "name", "value", "label", "number"],
             ((catalog_id, ids[key], *row) for key, rows in self._facets.items() for row in rows),
         )
 

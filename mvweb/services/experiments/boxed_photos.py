@@ -6,6 +6,7 @@ from typing import Any
 from evaluation.objects import ObjectTally
 from mvweb.models import Catalog
 from mvweb.services.query import searching
+from mvweb.services.query.question import Question
 from search.corpus import Progress
 from search.sources.queries import BoxedPhoto
 
@@ -17,7 +18,9 @@ def evaluate(
     tally, keys = ObjectTally(), set(catalog.products.values_list("key", flat=True))
     progress.stage("Finding all products", len(photos))
     for photo in photos:
-        items = searching.search_all(catalog, [photo.file.read()], top=1, settings=settings).items
+        items = searching.search_all(
+            Question(catalog, [photo.file.read()], top=1, settings=settings)
+        ).items
         named = [
             (found.results[0].product.key, box)
             for _, box, found in items

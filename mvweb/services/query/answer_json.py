@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel, Field
 
-from mvweb.services.query.result_rows import Result
-from mvweb.services.query.searching import Found, FoundAll
+from mvweb.services.catalog.offers import offer_of
+from mvweb.services.query.result_rows import Found, FoundAll, Result
 from search.fusion import Fusion
 from search.images import Edges
 from search.imaging.crops import Box
 from search.pipeline.answer import Doubt, Verdict
+from search.sources.markup import without_entities
 
 BOX = "Left, top, right and bottom, as fractions of the upright photo"
 
@@ -35,6 +36,13 @@ class ResultJson(BaseModel):
     printed: str | None = Field(description="The print in a photo that put it first")
     twin_group: str | None = Field(description="The picture that it shares with adjacent results")
     differs: dict[str, str] = Field(description="Its attributes that differ among those twins")
+    price: float | None = Field(description="The lowest, if its variants have several")
+    max_price: float | None
+    currency: str | None
+    link: str | None = Field(description="Its page in the shop; always http or https")
+    description: str = Field(description="As plain text")
+    variants: list[str] = Field(description="With `group`, the keys that share its place")
+    thumbnail: str | None = Field(description="For a publishable token, a link for an `img`")
 
 
 class RegionJson(BaseModel):
@@ -55,7 +63,9 @@ class ObjectJson(BaseModel):
 
 class AnswerJson(BaseModel):
     query: str
-    verdict: Verdict | None = Field(description="Null for a method that is not calibrated")
+    verdict: Verdict | None = Field(
+        description="Null for words, similar products, and methods that are not calibrated"
+    )
     results: list[ResultJson]
     confidence: float | None = Field(description="The probability that the first result is right")
     doubt: Doubt | None = Field(description="Why the verdict is not `match`, if there is a cause")
@@ -118,17 +128,17 @@ def as_json(query: str, reply: Found | FoundAll, crops: Sequence[Box] = ()) -> A
 
 def _result(result: Result, first_photo: int, crop: Callable[[int], Box]) -> ResultJson:
     """An object is searched with its own photo alone, whose number is then the `first_photo`."""
-    hit, product, evidence = result.hit, result.product, None
+    hit, product, offer, evidence = result.hit, result.product, offer_of(result.product), None
     if hit.matches:
         photo = first_photo + hit.matches.photo
         outline = crop(photo).in_whole(hit.matches.outline).round(4).tolist()
         evidence = EvidenceJson(photo=photo, inliers=hit.matches.inliers, outline=outline)
     return ResultJson(
         product=product.key,
-        category=product.category,
+        category=without_entities(product.category),
         distance=round(hit.distance, 6),
         probability=_rounded(hit.probability),
-        name=product.name,
+        name=without_entities(product.name),
         attributes=product.attributes,
         picture=result.picture,
         evidence=evidence,
@@ -136,6 +146,13 @@ def _result(result: Result, first_photo: int, crop: Callable[[int], Box]) -> Res
         printed=hit.printed,
         twin_group=hit.twin_group,
         differs=result.differs,
+        price=offer.price,
+        max_price=offer.max_price,
+        currency=offer.currency,
+        link=offer.link,
+        description=offer.description,
+        thumbnail=None,
+        variants=[variant.product.key for variant in result.variants],
     )
 
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from functools import cached_property
+from itertools import chain, groupby
+from typing import NamedTuple
 
 from mvweb.models import Product, View
-from search.pipeline.answer import Hit
+from search.imaging.crops import Box
+from search.pipeline.answer import Answer, Hit, Region
+from search.sources.roles import Role, best_titled
 
 
 @dataclass(frozen=True)
@@ -16,15 +20,99 @@ class Result:
     views: list[View]
     # What sets it apart from its twins.
     differs: dict[str, str] = field(default_factory=dict)
+    # The others that fill its place with it, if that was asked for.
+    variants: Sequence["Result"] = ()
 
     @property
     def picture(self) -> str | None:
         return self.views[0].picture if self.views else None
 
 
+# Groups of twins whose products are variants of one another, the best group first.
+Family = list[list[Result]]
+
+
+@dataclass(frozen=True)
+class Found:
+    """The library's answer, with the catalogue's rows for its hits."""
+
+    method: str
+    answer: Answer
+    # Twins are one group.
+    groups: list[list[Result]]
+    top: int
+    # The good match that the filter left out.
+    hidden: Result | None
+    # Each of the answer's regions, with its product if it has one.
+    regions: list[tuple[Region, Result | None]]
+    is_grouped: bool
+
+    @classmethod
+    def of(
+        cls, method: str, answer: Answer, top: int, is_grouped: bool, liked: Product | None = None
+    ) -> "Found":
+        """Where variants fill one place, those of the `liked` product fill none."""
+        regions = [(region, result_of(region.hit)) for region in answer.regions]
+        groups = grouped_results(answer.hits)
+        if liked and is_grouped:
+            own = _ties(liked, liked.views.values_list("picture", flat=True).first())
+            groups = [
+                group
+                for group in groups
+                if own.isdisjoint(_ties(group[0].product, group[0].picture))
+            ]
+        return cls(method, answer, groups, top, result_of(answer.hidden), regions, is_grouped)
+
+    @cached_property
+    def places(self) -> list[Family]:
+        """The best `top`, each with its variants and twins."""
+        families: list[Family] = []
+        by_tie: dict[tuple[str, str], Family] = {}
+        for group in self.groups:
+            ties = sorted(
+                {tie for result in group for tie in _ties(result.product, result.picture)}
+            )
+            family = next((by_tie[tie] for tie in ties if tie in by_tie), [])
+            if not family:
+                families.append(family)
+            family.append(group)
+            by_tie |= {tie: by_tie.get(tie, family) for tie in ties}
+        return families[: self.top]
+
+    @property
+    def results(self) -> list[Result]:
+        if not self.is_grouped:
+            return list(chain(*self.groups))[: self.top]
+        families = (list(chain(*family)) for family in self.places)
+        return [replace(first, variants=others) for first, *others in families]
+
+
+class Item(NamedTuple):
+    """One of the objects that a search for all has found."""
+
+    photo: int
+    box: Box
+    found: Found
+
+
+class FoundAll(NamedTuple):
+    # The answer for the likeliest of the items, or for the whole photos if there are none.
+    first: Found
+    items: list[Item]
+
+
+def _ties(product: Product, picture: str | None) -> set[tuple[str, str]]:
+    """Products that have one of these in common are variants or twins."""
+    parent = product.attributes.get(best_titled(product.attributes, Role.PARENT))
+    # Some shops write 0 for a product that has no parent.
+    ties = {("parent", product.key if parent in {None, "", "0"} else parent)}
+    return ties | {("picture", picture)} if picture else ties
+
+
 def grouped_results(hits: Sequence[Hit]) -> list[list[Result]]:
     """A list for each product or group of twins. One that has just been removed is left out."""
-    products = Product.objects.prefetch_related("views").in_bulk([hit.product for hit in hits])
+    rows = Product.objects.select_related("catalog").prefetch_related("views")
+    products = rows.in_bulk([hit.product for hit in hits])
     results = [
         Result(hit, product, sorted(product.views.all(), key=lambda view: view.pk != hit.best_view))
         for hit in hits

@@ -2,34 +2,35 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from mvweb.models import Catalog
-from mvweb.services.catalog import catalogs, facets
-from mvweb.services.errors import BusyError
+from mvweb.models import Product
+from mvweb.services.catalog import catalogs
+from mvweb.services.errors import BusyError, NoIndexError
 from mvweb.services.indexes import open_indexes, presets
-from mvweb.services.query.result_rows import Result, grouped_results, result_of
-from mvweb.services.storage.pictures import RECENT
+from mvweb.services.query.lexicons import lexicon_of
+from mvweb.services.query.question import MAX_TOP, Question, check_count
+from mvweb.services.query.result_rows import Found, FoundAll, Item
 from search.errors import InputError
-from search.features import CachedStore
-from search.fusion import Fusion
 from search.images import HeldPhoto, Photo, require_modest
 from search.imaging.crops import Box
 from search.methods import DEFAULT_METHOD
 from search.parallel import CORES
-from search.pipeline.answer import Answer, Region
+from search.pipeline.answer import Answer
 from search.pipeline.find_all import find_all
 from search.pipeline.index import Index
 from search.pipeline.query import Query
+from search.pipeline.similar import similar
 from search.stores.base import StoreError
+from search.words.ranking import by_photos_and_words, by_words
 
-MAX_PHOTOS = 16
 MAX_QUERY_BYTES = 200_000_000
-MAX_TOP = 1000
 MAX_SEARCHES = 24
+# If variants leave too few places, so many times more products are ranked.
+WIDENING = 6
 
 Reply = TypeVar("Reply")
 
@@ -38,109 +39,80 @@ logger = logging.getLogger(__name__)
 _admitted, _working = threading.Semaphore(MAX_SEARCHES), threading.Semaphore(max(2, CORES))
 
 
-@dataclass(frozen=True)
-class Found:
-    """The library's answer, with the catalogue's rows for its hits."""
-
-    method: str
-    answer: Answer
-    # Twins are one group.
-    groups: list[list[Result]]
-    top: int
-    # The good match that the filter left out.
-    hidden: Result | None
-    # Each of the answer's regions, with its product if it has one.
-    regions: list[tuple[Region, Result | None]]
-
-    @classmethod
-    def of(cls, method: str, answer: Answer, top: int) -> "Found":
-        regions = [(region, result_of(region.hit)) for region in answer.regions]
-        groups = grouped_results(answer.hits)
-        return cls(method, answer, groups, top, result_of(answer.hidden), regions)
-
-    @property
-    def results(self) -> list[Result]:
-        return [result for group in self.groups for result in group][: self.top]
+def answer(question: Question) -> Found | FoundAll:
+    return search_all(question) if question.wants_all else search(question)
 
 
-class Item(NamedTuple):
-    """One of the objects that a search for all has found."""
-
-    photo: int
-    box: Box
-    found: Found
-
-
-class FoundAll(NamedTuple):
-    # The answer for the likeliest of the items, or for the whole photos if there are none.
-    first: Found
-    items: list[Item]
-
-
-def search(
-    catalog: Catalog,
-    photos: Sequence[Photo],
-    method: str = DEFAULT_METHOD,
-    fusion: str | None = None,
-    top: int = 10,
-    settings: Mapping[str, Any] | None = None,
-    where: facets.Where = (),
-    *,
-    is_framed: bool = False,
-    is_quick: bool = False,
-) -> Found:
-    """For photos of one thing. `Query` explains the flags."""
-    chosen = check_options(fusion, top)
-    query = replace(_query(catalog, photos, where), is_framed=is_framed, is_quick=is_quick)
-    method, answer = _ask(catalog, method, settings, lambda index: index.rank(query, chosen, top))
-    return Found.of(method, answer, top)
+def search(question: Question) -> Found:
+    """For one thing, by its photos, by words, by both, or by a product that it is like."""
+    question.check()
+    query, count = question.query(), question.top
+    liked = None if question.like is None else _liked(question, query)
+    while True:
+        method, ranking = _ranked(question, query, liked, count)
+        found = Found.of(method, ranking, question.top, question.is_grouped, liked)
+        is_exhausted = len(ranking.hits) < count or count == MAX_TOP
+        if not question.is_grouped or len(found.places) == question.top or is_exhausted:
+            return found
+        count = min(count * WIDENING, MAX_TOP)
 
 
-def search_all(
-    catalog: Catalog,
-    photos: Sequence[Photo],
-    method: str = DEFAULT_METHOD,
-    fusion: str | None = None,
-    top: int = 10,
-    settings: Mapping[str, Any] | None = None,
-    where: facets.Where = (),
-) -> FoundAll:
+def search_all(question: Question) -> FoundAll:
     """For photos of any number of things."""
-    chosen, query = check_options(fusion, top), _query(catalog, photos, where)
-    name, objects = _ask(
-        catalog, method, settings, lambda index: find_all(index, query, chosen, top)
+    question.check()
+    query, fusion, top = (
+        replace(question.query(), is_framed=False),
+        question.chosen_fusion,
+        question.top,
     )
-    items = [Item(photo, box, Found.of(name, answer, top)) for photo, box, answer in objects]
+    name, objects = _ask(question, lambda index: find_all(index, query, fusion, top))
+    items = [
+        Item(photo, box, Found.of(name, one, top, question.is_grouped))
+        for photo, box, one in objects
+    ]
     if not items:
-        whole = search(catalog, photos, method, fusion, top, settings, where, is_framed=True)
-        return FoundAll(whole, [])
+        return FoundAll(search(replace(question, is_framed=True)), [])
     return FoundAll(max(items, key=lambda item: item.found.answer.score).found, items)
 
 
-def _query(catalog: Catalog, photos: Sequence[Photo], where: facets.Where) -> Query:
-    _check_count(len(photos))
-    among = catalogs.ids_of(facets.matching(catalog, where)) if where else None
-    query = Query.of(photos, among)
-    return replace(query, store=CachedStore(query.store, RECENT))
+def _liked(question: Question, query: Query) -> Product:
+    key = question.like or ""
+    product = catalogs.find_product(question.catalog, key)
+    if query.absent is not None and product.pk in query.absent:
+        raise catalogs.no_product(question.catalog, key)
+    return product
 
 
-def _ask(
-    catalog: Catalog,
-    method: str,
-    settings: Mapping[str, Any] | None,
-    question: Callable[[Index], Reply],
-) -> tuple[str, Reply]:
+def _ranked(
+    question: Question, query: Query, liked: Product | None, count: int
+) -> tuple[str, Answer]:
+    catalog, text = question.catalog, question.text
+    if liked:
+        return _ask(question, lambda index: similar(index, liked.pk, query, count))
+    if not text:
+        return _ask(question, lambda index: index.rank(query, question.chosen_fusion, count))
+    lexicon = lexicon_of(catalog, question.is_public)
+    if question.photos:
+        return _ask(question, lambda index: by_photos_and_words(index, lexicon, text, query, count))
+    if catalog.view_count:
+        with suppress(NoIndexError):  # The words themselves can be found without an index.
+            return _ask(question, lambda index: by_words(index, lexicon, text, query, count))
+    return DEFAULT_METHOD, by_words(None, lexicon, text, query, count)
+
+
+def _ask(question: Question, ask: Callable[[Index], Reply]) -> tuple[str, Reply]:
     """The name of the method's index, and its reply."""
-    method, settings = presets.resolve(catalog, method, settings or {})
+    catalog = question.catalog
+    method, settings = presets.resolve(catalog, question.method, question.settings)
     index = open_indexes.active_index(catalog, method)
     if settings:
         index = index.with_settings(settings)
     try:
-        return method, question(index)
+        return method, ask(index)
     except StoreError as error:
         logger.warning("Searching %s without Milvus until it is repaired: %s", catalog.name, error)
         open_indexes.queue_repair(catalog)
-        return method, question(index.without_vector_stores())
+        return method, ask(index.without_vector_stores())
 
 
 @contextmanager
@@ -157,7 +129,7 @@ def turn() -> Iterator[None]:
 
 def read_uploads(uploads: Sequence[Any], crops: Sequence[str]) -> tuple[list[Photo], list[Box]]:
     """The photos as they are cropped, and their boxes."""
-    _check_count(len(uploads))
+    check_count(len(uploads), is_needed=False)
     if len(crops) not in {0, len(uploads)}:
         raise InputError("Give one crop for each photo, and leave it empty for a whole photo")
     boxes = [Box.parse(crop) for crop in crops or [""] * len(uploads)]
@@ -167,14 +139,3 @@ def read_uploads(uploads: Sequence[Any], crops: Sequence[str]) -> tuple[list[Pho
     for photo in photos:
         require_modest(photo)
     return list(map(HeldPhoto.of, photos, boxes)), boxes
-
-
-def check_options(fusion: str | None, top: int) -> Fusion | None:
-    if not 0 < top <= MAX_TOP:
-        raise InputError(f"top must be between 1 and {MAX_TOP}")
-    return Fusion.named(fusion) if fusion else None
-
-
-def _check_count(photos: int) -> None:
-    if not 0 < photos <= MAX_PHOTOS:
-        raise InputError(f"A query needs 1 to {MAX_PHOTOS} photos, and this one has {photos}")

@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 from safetensors import SafetensorError
 
-from mvweb.models import FeedbackPhoto, QueryPhoto, View
+from mvweb.models import Catalog, FeedbackPhoto, QueryPhoto, View
 from mvweb.services.errors import NotFoundError
 from mvweb.services.storage import files, garbage
 from search.arrays import Arrays
@@ -34,12 +34,16 @@ def free(pictures: Iterable[str], after: timedelta = timedelta()) -> None:
     garbage.discard(map(folder, pictures), after)
 
 
-def served(picture: str, size: str, is_editor: bool) -> bytes:
+def served(picture: str, size: str, is_editor: bool, catalog: Catalog | None = None) -> bytes:
     """A picture that is in use where this role can see it. Having a file is not enough."""
-    queries = QueryPhoto.objects.filter(query_list__catalog__deleted=None)
-    users: list[QuerySet[Any]] = [View.objects.all(), queries.filter(query_list__is_sample=True)]
+    catalogs = Catalog.objects.filter(pk=catalog.pk) if catalog else Catalog.objects.all()
+    queries = QueryPhoto.objects.filter(query_list__catalog__in=catalogs)
+    users: list[QuerySet[Any]] = [
+        View.objects.filter(product__catalog=catalog) if catalog else View.objects.all(),
+        queries.filter(query_list__is_sample=True),
+    ]
     if is_editor:
-        users += [queries, FeedbackPhoto.objects.filter(feedback__catalog__deleted=None)]
+        users += [queries, FeedbackPhoto.objects.filter(feedback__catalog__in=catalogs)]
     if not any(rows.filter(picture=picture).exists() for rows in users):
         raise NotFoundError("No such picture")
     return rendition(picture, size)

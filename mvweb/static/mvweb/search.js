@@ -10,6 +10,7 @@ const tray = document.querySelector("#photos");
 const results = document.querySelector("#results");
 const confirmations = document.querySelector("#confirmed");
 const start = [...results.children];
+const promptForWords = form.elements.text.placeholder;
 // By its element in the tray: a photo's `file` and a `small` copy, the user's `box`, and from the
 // last answer the box that was `found` and all that were `offered`.
 const photos = new Map();
@@ -20,6 +21,7 @@ let confirming = Promise.resolve();
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const isLoggedOut = (reply) => reply.redirected || reply.status === 403;
 const wantsAll = () => form.elements.all.value === "true";
+const words = () => (wantsAll() ? "" : form.elements.text.value.trim());
 const edgesOf = (button) => button.dataset.box.split(",").map(Number);
 const copyOf = (template) => document.querySelector(template).content.firstElementChild.cloneNode(true);
 
@@ -84,7 +86,9 @@ async function search() {
   running?.abort();
   form.classList.toggle("has-photos", photos.size > 0);
   for (const [item, photo] of photos) drawBox(item, photo.box ?? (photo.found = null));
-  if (!photos.size) return show(...start);
+  form.elements.text.placeholder = photos.size ? "Add words, such as a colour" : promptForWords;
+  keepWordsInAddress();
+  if (!(photos.size || words())) return show(...start);
   showLoading();
   const { signal } = (running = new AbortController());
   results.toggleAttribute("data-asking", true);
@@ -96,12 +100,22 @@ async function search() {
   if (!signal.aborted) results.toggleAttribute("data-asking", false);
 }
 
+/** Back from a product then finds the same words. */
+function keepWordsInAddress() {
+  const address = new URL(location);
+  if (words()) address.searchParams.set("text", words());
+  else address.searchParams.delete("text");
+  history.replaceState(null, "", address);
+}
+
 async function askTwice(signal) {
   if (!wantsAll()) {
     const body = currentQuery(({ small, box }) => [small, box]);
+    // Words take no closer look, so the small copies are enough for them.
+    const wasShrunk = !words() && [...photos.values()].some(({ file, small }) => file !== small);
     body.append("quick", "on");
+    if (wasShrunk) body.append("more", "on");
     if (!showReply(await post(location.pathname, body, signal))) return;
-    const wasShrunk = [...photos.values()].some(({ file, small }) => file !== small);
     if (!wasShrunk && !results.querySelector("[data-provisional]")) return;
   }
   const full = await post(location.pathname, currentQuery(({ file, box }) => [file, box]), signal);
@@ -168,7 +182,7 @@ function clearSentNotices() {
 /** `pick` gives the file and the box to send for a photo. */
 function currentQuery(pick) {
   const body = new FormData(form);
-  body.append("visit", visit);
+  body.append("visit", visit ?? "");
   for (const [file, box] of [...photos.values()].map(pick)) {
     body.append("photos", file);
     body.append("crop", box?.join(",") ?? "");
@@ -207,16 +221,23 @@ async function fetchPhoto(image) {
 }
 
 form.addEventListener("change", ({ target }) => {
-  if (target.type === "file") return;
+  if (target.type === "file" || target.name === "text") return;
   if (target.name === "attribute") form.elements.value.setAttribute("list", `values-${target.selectedIndex}`);
   document.querySelector("#filtered").hidden = ![...form.querySelectorAll("#filter input")].some((one) => one.value);
   if (target.name === "catalog") {
     location.search = new URLSearchParams({ catalog: target.value });
-  } else if (photos.size) {
+  } else {
     search();
   }
 });
 form.addEventListener("submit", (event) => event.preventDefault());
+// Not on leaving the box, since that would replace the result on which a finger is coming down.
+form.elements.text.addEventListener("keydown", ({ key, isComposing, target }) => {
+  if (key !== "Enter" || isComposing) return;
+  if (matchMedia("(pointer: coarse)").matches) target.blur(); // The keyboard would hide the results.
+  search();
+});
+form.elements.text.addEventListener("input", ({ target }) => target.value || search());
 // The notice moves the page, so the second half of a double click would land on something else.
 document.addEventListener("click", (event) => {
   if (Date.now() - confirmedAt > DOUBLE_CLICK_MS || event.detail < 2) return;
@@ -237,7 +258,10 @@ results.addEventListener("click", async ({ target }) => {
   const sample = target.closest("[data-sample]");
   if (sample) add(await Promise.all([...sample.children].map(fetchPhoto)));
 });
-document.querySelector("#clear").addEventListener("click", () => remove([...photos.keys()]));
+document.querySelector("#clear").addEventListener("click", () => {
+  form.elements.text.value = "";
+  remove([...photos.keys()]);
+});
 addEventListener("beforeunload", (event) => {
   if (confirmations.querySelector("[data-state]:not([data-state=sent])")) event.preventDefault();
 });
@@ -247,3 +271,4 @@ onChoose(form, (input) => {
   input.value = "";
 });
 onDrop((dropped) => add([...dropped.files]));
+if (words()) search();

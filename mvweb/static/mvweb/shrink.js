@@ -2,11 +2,11 @@ const LONGEST_SIDE = 1280;
 const SMALL_BYTES = 400_000;
 
 /** An upright JPEG that is quick to send, for a first answer. What the browser cannot decode goes as it is. */
-export async function shrink(file) {
+export async function shrink(file, longestSide = LONGEST_SIDE) {
   if (file.size <= SMALL_BYTES) return file;
   const image = await createImageBitmap(file).catch(() => null);
   if (!image) return file;
-  const scale = Math.min(1, LONGEST_SIDE / Math.max(image.width, image.height));
+  const scale = Math.min(1, longestSide / Math.max(image.width, image.height));
   const canvas = document.createElement("canvas");
   canvas.width = Math.max(1, Math.round(image.width * scale));
   canvas.height = Math.max(1, Math.round(image.height * scale));

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
 from search.errors import InputError
 from search.sources.files import File
@@ -42,6 +42,12 @@ class Locator:
         if self._base_url:
             return Link(_under(self._base_url, path, picture_folder))
         return Link(urljoin(self._origin, path)) if self._origin else self._table.beside(path)
+
+    def page(self, folder: str, key: str) -> str:
+        """The link to a product's page, if the shop's address and its folder are known."""
+        return (
+            urljoin(self._base_url, f"/{folder}/{quote(key)}") if self._base_url and folder else ""
+        )
 
     def _file(self, path: str) -> File | None:
         files = self._table.files

@@ -59,6 +59,8 @@ class Platform:
     merges_variants: bool = False
     # Where a shop's address has the pictures that the export gives as paths.
     picture_folder: str = ""
+    # Where it has a product's page, before the key.
+    page_folder: str = ""
 
 
 def _text(cell: str) -> list[str]:
@@ -173,6 +175,7 @@ SHOPIFY = Platform(
         "published( on online store)?": Use(Role.PUBLISHED, "published", _flag),
         "status": Use(Role.PUBLISHED, "status"),
     },
+    page_folder="products",
 )
 
 WOOCOMMERCE = Platform(

@@ -162,13 +162,15 @@ def _list(
         for mapping in mappings
         for name, picture in mapping.table.grid.attachments.files.items()
     }
-    folder = mappings[0].platform.picture_folder
+    platform = mappings[0].platform
     expects_more = all(_has_pictures(one) and one.with_role(Role.NAME) for one in mappings)
     for key in list(drafts):
         draft = drafts.pop(key)  # Its memory serves the entries.
+        if page := locator.page(platform.page_folder, key):
+            draft.attributes.setdefault("url", page)
         details = draft.settle_category(), draft.name, draft.attributes
         for reference in draft.gallery():
-            picture = embedded.get(reference) or locator.locate(reference, folder)
+            picture = embedded.get(reference) or locator.locate(reference, platform.picture_folder)
             listing.entries.append(Entry(key, picture, *details))
         if draft.pictures:
             continue

@@ -1,0 +1,36 @@
+"""The products that look like one of the catalogue's own, from its stored vectors."""
+
+import numpy as np
+
+from search.errors import InputError
+from search.fusion import Fusion
+from search.pipeline.answer import Answer, Hit
+from search.pipeline.index import Index
+from search.pipeline.query import Query
+from search.pipeline.vectors import VectorScorer
+
+# Whole products are compared, each by the mean of its views.
+FUSION = Fusion.EF_AVG
+
+
+def similar(index: Index, product: int, query: Query, k: int) -> Answer:
+    """The query has no photos. A product that has none in the index is like no other."""
+    scorer, layout = index.stages.scorer, index.layout
+    if not isinstance(scorer, VectorScorer):
+        raise InputError("Similar products need a method that has vectors, such as the default")
+    own = layout.slots(np.array([product]))
+    slots = np.setdiff1d(index.allowed(query), own, assume_unique=True)
+    if not (len(own) and len(slots)):
+        return Answer([], layout.products[:0], FUSION)
+    vectors = scorer.views_of(own).vectors
+    if index.vector_stores:
+        slots = scorer.shortlist_for(index.vector_stores, vectors, slots, FUSION, k)
+    views = scorer.views_of(slots)
+    distances = views.to_products(vectors, views.to_views(vectors[:1]), FUSION)
+    order = np.argsort(distances, kind="stable")
+    products = layout.products[slots[order]]
+    hits = [
+        Hit(int(one), float(far), None)
+        for one, far in zip(products[:k], distances[order], strict=False)
+    ]
+    return Answer(hits, products, FUSION)

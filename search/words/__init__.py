@@ -1,0 +1,1 @@
+"""Search by typed words: by the words themselves, by their meaning, and together with photos."""

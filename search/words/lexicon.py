@@ -1,0 +1,136 @@
+"""Finds the products that have the very words that were typed."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from search.arrays import Array
+from search.identifiers.code_forms import lookup_key
+from search.identifiers.phrases import digits_in
+
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+ACCENTS = re.compile("[\u0300-\u036f]")
+SHORTEST_PREFIX = 3
+MOST_COMPLETIONS = 200
+# What a word is worth that only begins like the typed one, or lacks its plural ending.
+INFLECTED = 0.7
+
+
+class Exactness(IntEnum):
+    """A product that is more exact comes first, whatever the pictures say."""
+
+    NONE = 0
+    # It has every word, and one of those is a part number.
+    NUMBER = 1
+    NAME = 2
+    # One of its codes, or its key without the punctuation.
+    CODE = 3
+    KEY_IN_OTHER_CASE = 4
+    KEY = 5
+
+
+class Wording(NamedTuple):
+    product: int
+    key: str
+    name: str
+    codes: Sequence[str]
+    # Its categories and attributes.
+    others: Sequence[str]
+
+
+class WordMatches(NamedTuple):
+    """Each array has a row for each product that has any of the words, in order of id."""
+
+    products: Array
+    # The share of the typed words that it has, where rare words count for more.
+    coverage: Array
+    exactness: Array
+
+
+class Lexicon:
+    def __init__(self, wordings: Iterable[Wording]) -> None:
+        """They come in order of id."""
+        products: list[int] = []
+        rows: dict[str, list[int]] = defaultdict(list)
+        self._exact: dict[tuple[Exactness, str], list[int]] = defaultdict(list)
+        for row, (product, key, name, codes, others) in enumerate(wordings):
+            products.append(product)
+            for word in _index_words(" ".join([key, name, *codes, *others])):
+                rows[word].append(row)
+            forms = [
+                (Exactness.KEY, key),
+                (Exactness.KEY_IN_OTHER_CASE, key.casefold()),
+                (Exactness.NAME, _joined(name)),
+                *((Exactness.CODE, _code(code)) for code in (key, *codes)),
+            ]
+            for form in forms:
+                self._exact[form].append(row)
+        self._products = np.array(products, np.int64)
+        self._rows, self._words = dict(rows), sorted(rows)
+
+    def matches(self, text: str) -> WordMatches:
+        typed, count = list(dict.fromkeys(words(text))), len(self._products)
+        coverage, total = np.zeros(count), 0.0
+        for word in typed:
+            worth = self._worth(word)
+            # The inverse document frequency of BM25, as Lucene has it.
+            holders = max(1, int(np.count_nonzero(worth)))
+            rarity = np.log(1 + (count - holders + 0.5) / (holders + 0.5))
+            coverage, total = coverage + rarity * worth, total + rarity
+        coverage /= total or 1
+
+        exactness = np.zeros(count, np.int8)
+        if digits_in(text) >= SHORTEST_PREFIX:
+            exactness[coverage > 1 - 1e-9] = Exactness.NUMBER
+            exactness[self._rows.get(_joined(text), [])] = Exactness.NUMBER
+        for form in (
+            (Exactness.NAME, _joined(text)),
+            (Exactness.CODE, _code(text)),
+            (Exactness.KEY_IN_OTHER_CASE, text.casefold()),
+            (Exactness.KEY, text),
+        ):
+            exactness[self._exact.get(form, []) if form[1] else []] = form[0]
+        coverage[exactness > 0] = 1
+        found = np.flatnonzero(coverage)
+        return WordMatches(self._products[found], coverage[found], exactness[found])
+
+    def _worth(self, word: str) -> Array:
+        """For each product, how well it has this word."""
+        worth = np.zeros(len(self._products))
+        if len(word) >= SHORTEST_PREFIX:
+            start = bisect_left(self._words, word)
+            longer = (
+                one for one in self._words[start : start + MOST_COMPLETIONS] if one.startswith(word)
+            )
+            for form in (*longer, word.removesuffix("s"), word.removesuffix("es")):
+                worth[self._rows.get(form, [])] = INFLECTED
+        worth[self._rows.get(word, [])] = 1
+        return worth
+
+
+def words(text: str) -> list[str]:
+    """In lower case, and without accents."""
+    plain = text.casefold()
+    if not plain.isascii():
+        plain = unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", plain)))
+    return WORD.findall(plain)
+
+
+def _index_words(text: str) -> set[str]:
+    """6205-2RS is also 62052rs, as people often type it."""
+    return {*words(text), *(_joined(part) for part in text.split() if not part.isalnum())} - {""}
+
+
+def _joined(text: str) -> str:
+    return "".join(words(text))
+
+
+def _code(text: str) -> str:
+    return _joined(lookup_key(text))
