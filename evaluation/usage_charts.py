@@ -77,7 +77,7 @@ def _bars(
             name=text(name),
             marker={
                 "color": colours[number],
-                "pattern": {"shape": PATTERNS[number % len(PATTERNS)]},
+                "pattern": {"shape": PATTERNS[number % len(PATTERNS)], "fillmode": "overlay"},
             },
         )
         for number, (name, counts) in enumerate(series.items())

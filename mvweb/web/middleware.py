@@ -36,7 +36,7 @@ def for_every_role(view: View) -> View:
 class Logins(LoginRequiredMiddleware):
     """It leaves the session of an open address unread, or its answer would vary by cookie."""
 
-    def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> Any:  # type: ignore[override]
+    def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> Any:
         is_open = not getattr(view, "login_required", True)
         return None if is_open else super().process_view(request, view, *arguments)
 
