@@ -7,6 +7,7 @@ from typing import Any
 
 from evaluation.queries import Query
 from evaluation.runs import Run
+from search.sources.products.own_export import escaped
 
 
 def result_rows(runs: Sequence[Run], queries: Sequence[Query]) -> Iterator[dict[str, Any]]:
@@ -35,11 +36,7 @@ def as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(rows[0] if rows else ())
-    writer.writerows([_inert(cell) for cell in row.values()] for row in rows)
+    writer.writerows(
+        [escaped(cell) if isinstance(cell, str) else cell for cell in row.values()] for row in rows
+    )
     return text.getvalue().encode("utf-8-sig")
-
-
-def _inert(cell: object) -> object:
-    """Keep a spreadsheet from running text as a formula."""
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_formula else cell

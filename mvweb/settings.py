@@ -130,6 +130,7 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 200_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # A preview sends one for each column of each sheet.
 FILE_UPLOAD_MAX_MEMORY_SIZE = 16 << 20  # A few phone photos need not go through the disk.
 
+CSRF_FAILURE_VIEW = "mvweb.web.accounts.form_expired"
 LOGIN_REDIRECT_URL = "search"
 LOGOUT_REDIRECT_URL = "login"
 AUTHENTICATION_BACKENDS = [

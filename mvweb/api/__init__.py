@@ -10,7 +10,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import ValidationError
 
 from mvweb import __version__
-from mvweb.api import catalogs, jobs, products, search
+from mvweb.api import catalogs, jobs, products, revisions, search
 from mvweb.api.auth import AnyToken, EditorToken, Token, allow_shops
 from mvweb.services.errors import as_refusal
 from search.errors import InputError
@@ -26,6 +26,7 @@ api = NinjaAPI(
 api.add_router("", search.router, auth=AnyToken())
 api.add_router("", catalogs.router, auth=Token())
 api.add_router("", products.router)
+api.add_router("", revisions.router)
 api.add_router("", jobs.router)
 check_request_enabled.connect(allow_shops)
 

@@ -6,9 +6,11 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from mvweb.api.auth import Token
 from mvweb.api.schemas import PROBLEMS
-from mvweb.models import Product
-from mvweb.services.catalog import catalogs, edits, filters
+from mvweb.models import Catalog, Product
+from mvweb.services.catalog import catalogs, edits, filters, revisions
 from mvweb.services.catalog.contents import Details
+from mvweb.services.catalog.edits import Edit
+from mvweb.services.catalog.revisions import SYNC_WARNING, Revision
 from search.errors import InputError
 
 router = Router(tags=["Products"])
@@ -23,6 +25,14 @@ class DetailsJson(Schema):
     name: str = ""
     category: str = ""
     attributes: dict[str, str | None] = Field({}, description="Null removes one; others stay")
+
+    def revision(self) -> Revision:
+        return Revision(**self.model_dump(exclude_unset=True, include={*DetailsJson.model_fields}))
+
+
+class ProductEdit(DetailsJson):
+    product: str = Field("", description="Its new key")
+    cover: str = Field("", description="The id of the picture that is to come first")
 
 
 class ProductJson(Schema):
@@ -43,7 +53,22 @@ class NewProduct(Schema):
 
 class Change(Schema):
     job: int = Field(description="The index update. Additions can be found once it is done")
+    change: int | None = Field(None, description="Its id in the history, by which it is undone")
+    warning: str | None = Field(None, description="Set if the next sync would overwrite it")
+    pictures: list[str] = Field([], description="The ids of the pictures that were sent")
     left_out: list[str] = []
+
+    @classmethod
+    def of(cls, catalog: Catalog, edit: Edit, **more: Any) -> "Change":
+        warning = SYNC_WARNING if catalog.is_synced else None
+        return cls(
+            job=edit.job.pk, change=edit.change.pk if edit.change else None, warning=warning, **more
+        )
+
+
+class EditedProduct(ProductJson):
+    change: int | None
+    warning: str | None
 
 
 @router.get(
@@ -75,8 +100,9 @@ def add_product(
         raise InputError("attributes: not a JSON object whose values are texts") from None
     details = Details(new.name, new.category, attributes)
     key, links = new.product.strip(), list(filter(None, new.picture_links))
-    added = edits.add_product(catalogs.find(catalog), key, pictures or [], details, links=links)
-    return Change(job=added.job.pk, left_out=added.left_out)
+    found = catalogs.find(catalog)
+    added = edits.add_product(found, key, pictures or [], details, links=links)
+    return Change.of(found, Edit(added.job, None), pictures=added.pictures, left_out=added.left_out)
 
 
 @router.get(ONE, response={200: ProductJson, **PROBLEMS}, auth=Token())
@@ -84,26 +110,29 @@ def get_product(request: HttpRequest, catalog: str, key: str) -> dict[str, Any]:
     return _as_json(catalogs.find_product(catalogs.find(catalog), key))
 
 
-@router.patch(ONE, response={200: ProductJson, **PROBLEMS})
+@router.patch(ONE, response={200: EditedProduct, **PROBLEMS})
 def update_product(
-    request: HttpRequest, catalog: str, key: str, details: DetailsJson
+    request: HttpRequest, catalog: str, key: str, given: ProductEdit
 ) -> dict[str, Any]:
     """Change the fields and attributes that are given."""
-    found = catalogs.find(catalog)
-    edits.update_product(found, key, **details.model_dump(exclude_unset=True))
-    return _as_json(catalogs.find_product(found, key))
+    found, new_key = catalogs.find(catalog), given.product.strip() or key
+    edit = revisions.revise(found, key, given.revision(), new_key, given.cover or None)
+    outcome = Change.of(found, edit).model_dump(include={"change", "warning"})
+    return _as_json(catalogs.find_product(found, new_key)) | outcome
 
 
 @router.delete(ONE, response={200: Change, **PROBLEMS})
 def delete_product(request: HttpRequest, catalog: str, key: str) -> Change:
     """No search returns it once this has answered."""
-    return Change(job=edits.remove_products(catalogs.find(catalog), [key]).pk)
+    found = catalogs.find(catalog)
+    return Change.of(found, edits.remove_products(found, [key]))
 
 
 @router.delete("/catalogs/{catalog}/pictures/{picture}", response={200: Change, **PROBLEMS})
 def delete_picture(request: HttpRequest, catalog: str, picture: str, product: str) -> Change:
     """Remove one picture from one product. The product stays, also without any picture."""
-    return Change(job=edits.remove_picture(catalogs.find(catalog), product, picture).pk)
+    found = catalogs.find(catalog)
+    return Change.of(found, edits.remove_picture(found, [product], picture))
 
 
 def _as_json(product: Product) -> dict[str, Any]:

@@ -24,6 +24,10 @@ class Catalog(models.Model):
     table_was_terminated = models.BooleanField(default=False)
     # The fields of `Choices` that its last import was read with.
     import_choices = models.JSONField(default=dict)
+    # A sync has made it equal to a source, and the next one would overwrite edits.
+    is_synced = models.BooleanField(default=False)
+    # The names of the health check's findings that an editor has found to be wrong.
+    dismissed = models.JSONField(default=list)
     # The fields of `storefront.Storefront`.
     storefront = models.JSONField(default=dict)
     created = models.DateTimeField(auto_now_add=True)

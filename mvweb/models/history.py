@@ -26,6 +26,8 @@ class Change(models.Model):
     totals = models.JSONField()
     # The import that made it, if that ran as a job.
     job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="change")
+    # The feedback and the queries that it gave another key: for each, its table, id and old key.
+    relabelled = models.JSONField(default=list)
     is_undone = models.BooleanField(default=False)
     # The change that this one undid.
     undid = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")

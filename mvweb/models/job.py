@@ -47,6 +47,13 @@ class Job(models.Model):
         return self.state in ACTIVE
 
     @property
+    def badge(self) -> tuple[str, str]:
+        """The state whose colour it has, and its words. A preview that is done is not over."""
+        if self.kind == "preview" and self.state == Job.State.DONE:
+            return Job.State.RUNNING, "Ready to import"
+        return self.state, self.get_state_display()
+
+    @property
     def can_retry(self) -> bool:
         return self.state in RETRYABLE
 

@@ -6,13 +6,14 @@ from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.views import LoginView, redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from mvweb.services.access import accounts
 from mvweb.services.storage.locks import lock
+from mvweb.web.middleware import page_to_return_to
 
 
 class Login(LoginView):
@@ -55,6 +56,16 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     elif pk != request.user.pk:
         messages.info(request, "That account has already been deleted.")
     return redirect("accounts")
+
+
+def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """A form whose CSRF token no longer fits, as after a session has ended."""
+    if not request.user.is_authenticated:
+        return redirect_to_login(page_to_return_to(request))
+    error = (
+        "That page was open for too long, so nothing was done. Go back, reload it and try again."
+    )
+    return render(request, "refused.html", {"error": error}, status=403)
 
 
 def locked_out(request: HttpRequest, *_: object) -> HttpResponse:

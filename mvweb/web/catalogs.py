@@ -1,20 +1,26 @@
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
 
-from mvweb.models import Catalog
+from mvweb.models import Catalog, Job
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
-from mvweb.services.catalog import catalogs, filters, lifecycle
-from mvweb.services.catalog.filters import Condition
+from mvweb.services.catalog import catalogs, exporting, facets, lifecycle
 from mvweb.services.indexes import indexing, open_indexes, presets, quality
-from mvweb.web.forms import DeletionForm
+from mvweb.web import selections
+from mvweb.web.forms import DeletionForm, NameForm
 from mvweb.web.shortcuts import action, page_of, showing_mistakes
 from search.methods import DEFAULT_METHOD
 
 
 def overview(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        with showing_mistakes(request):
+            catalog, _ = lifecycle.create(NameForm.read(request.POST)["name"])
+            return redirect("add-product", catalog.name)
     context = {
+        "previewed": set(Job.objects.filter(kind="preview").values_list("catalog", flat=True)),
         "catalogs": [
             (one, open_indexes.unsearchable_pictures(one)) for one in Catalog.objects.all()
         ],
@@ -25,18 +31,12 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 def detail(request: HttpRequest, name: str) -> HttpResponse:
     catalog = get_object_or_404(Catalog, name=name)
-    words = request.GET.get("q", "")
-    products = catalogs.with_covers(
-        filters.matching(catalog, [Condition("words", words)]).order_by("key")
-    )
-    if only_bare := "bare" in request.GET:
-        products = products.filter(views=None)
+    products = catalogs.with_covers(selections.listed(request, catalog))
+    is_filtered = request.GET.get("q") or "bare" in request.GET
     indexes = {index.method: index for index in catalog.indexes.filter(view_count__gt=0)}
     context = {
         "catalog": catalog,
-        "page": page_of(
-            request, products, count=None if words or only_bare else catalog.product_count
-        ),
+        "page": page_of(request, products, count=None if is_filtered else catalog.product_count),
         "needing_photos": catalog.products.filter(views=None).count(),
         "waiting": catalog.feedback.count(),
         "indexes": [
@@ -47,8 +47,20 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "unsearchable": open_indexes.unsearchable_pictures(catalog),
         "holdings": lifecycle.holdings(catalog),
         "active_jobs": catalog.jobs.filter(state__in=ACTIVE),
+        "previews": catalog.jobs.filter(kind="preview")
+        .exclude(state__in=ACTIVE)
+        .defer("params", "result"),
+        "fields": ["category", *sorted(facets.names(catalog) - {"category", "product"})],
     }
     return render(request, "catalogs/detail.html", context)
+
+
+def export(request: HttpRequest, name: str) -> StreamingHttpResponse:
+    parts = exporting.zip_parts(get_object_or_404(Catalog, name=name))
+    saved_as = content_disposition_header(True, f"{name}.zip") or ""
+    return StreamingHttpResponse(
+        parts, "application/zip", headers={"Content-Disposition": saved_as}
+    )
 
 
 @action("That catalogue has been deleted.", "catalogs")

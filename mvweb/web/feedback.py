@@ -30,13 +30,18 @@ def queue(request: HttpRequest, name: str) -> HttpResponse:
 def decide(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Feedback, pk=pk, catalog__deleted=None)
     form = FeedbackForm.read(request.POST)
-    catalog, choice, key = row.catalog, form["choice"], form["other"] or form["product"]
+    catalog, choice, key = row.catalog, form["choice"], form["product"]
     with showing_mistakes(request):
         if choice == "discard":
             feedback.discard(Feedback.objects.filter(pk=pk))
             messages.success(request, "Discarded the search and its photos.")
+        elif choice == "new":
+            key = feedback.turn_into_product(row, form["name"])
+            messages.success(
+                request, f"The photos are now a new product, with the item number {key}."
+            )
         elif not key:
-            messages.error(request, "Choose which product it is, or type its key.")
+            messages.error(request, "Choose which product it is, or find it by part of its name.")
         elif choice == "query":
             feedback.turn_into_query(row, key)
             messages.success(request, f"Added to the query set {feedback.QUERY_SET}.")

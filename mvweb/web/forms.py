@@ -82,10 +82,61 @@ class SearchForm(PhotosForm):
         return [condition for condition in conditions if condition.key and condition.value]
 
 
+class NameForm(Form):
+    name = forms.CharField()
+
+
 class ProductForm(Form):
-    key = forms.CharField()
+    key = forms.CharField(label="Item number")
     name = optional_text()
     category = optional_text()
+    # These two have an item for each attribute.
+    attribute = Texts(required=False)
+    value = Texts(required=False)
+
+    @staticmethod
+    def attributes(values: dict[str, Any]) -> dict[str, str]:
+        """Those that have a value."""
+        pairs = zip(values["attribute"] or (), values["value"] or (), strict=False)
+        filled = [
+            (name.strip(), value.replace("\r\n", "\n").strip())
+            for name, value in pairs
+            if value.strip()
+        ]
+        if unnamed := [value for name, value in filled if not name]:
+            raise InputError(f"The detail {unnamed[0][:40]!r} needs a name, such as size")
+        return dict(filled)
+
+
+class NewProductForm(ProductForm):
+    clash = forms.ChoiceField(required=False, choices=[(one, one) for one in ("ADD", "TAKE_NEXT")])
+
+
+class EditForm(ProductForm):
+    # The attributes that the page showed. One that someone has added since then stays.
+    shown = Texts(required=False)
+
+
+class PickForm(Form):
+    product = forms.CharField(strip=False, error_messages={"required": "Choose one from the list."})
+
+
+class SelectionForm(Form):
+    choice = forms.ChoiceField(choices=[(one, one) for one in ("set", "merge", "remove", "labels")])
+    product = Texts(required=False)
+    # All that pass the list's filter are meant, and not only those on its page.
+    everything = forms.BooleanField(required=False)
+    field = optional_text()
+    value = optional_text()
+
+
+class FindingForm(Form):
+    choice = optional_text()
+    kind = forms.CharField()
+    product = Texts(required=False)
+    picture = optional_text()
+    # The key of the product that stays in a merge.
+    keep = forms.CharField(required=False, strip=False)
 
 
 class ImportForm(Form):
@@ -123,8 +174,8 @@ class PreviewForm(Form):
 class FeedbackForm(Form):
     choice = optional_text()
     product = forms.CharField(required=False, strip=False)
-    # A key that was typed, which goes before one that was ticked.
-    other = optional_text()
+    # Of a new product.
+    name = optional_text()
 
 
 class EmptyHistoryForm(Form):

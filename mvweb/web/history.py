@@ -1,8 +1,11 @@
 """A catalogue's recent changes, which editors can look into, undo, or let go of."""
 
+import re
+
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from mvweb.models import Catalog, Change
@@ -11,7 +14,7 @@ from mvweb.services.catalog import history
 from mvweb.services.catalog.differences import Totals
 from mvweb.services.storage import pictures
 from mvweb.web.forms import EmptyHistoryForm
-from mvweb.web.shortcuts import action, page_of
+from mvweb.web.shortcuts import action, next_page, page_of
 
 
 def overview(request: HttpRequest, name: str) -> HttpResponse:
@@ -51,7 +54,7 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
     plan, _ = history.undo(change)
     summary = Totals.of(plan).summary or "Later changes had left nothing of it."
     messages.success(request, f"Undid “{change.title}”. {summary}")
-    return redirect("history", change.catalog.name)
+    return redirect(_after_undo(request, change))
 
 
 @action("That catalogue has been deleted.", "catalogs")
@@ -65,6 +68,14 @@ def empty(request: HttpRequest, name: str) -> HttpResponse:
     else:
         messages.info(request, "The history has already been emptied.")
     return redirect("history", name)
+
+
+def _after_undo(request: HttpRequest, change: Change) -> str:
+    """The page that had the button, unless it was that of a product which has just gone."""
+    address = next_page(request, reverse("history", args=[change.catalog.name]))
+    page = re.fullmatch(r"/products/(\d+)/", address)
+    is_gone = page and not change.catalog.products.filter(pk=page[1]).exists()
+    return change.catalog.get_absolute_url() if is_gone else address
 
 
 def _change(pk: int) -> Change:

@@ -11,7 +11,7 @@ from search.sources.folders import TOP_FOLDERS
 from search.sources.roles import Role
 
 ROLE_LABELS = {
-    Role.KEY: "Product key",
+    Role.KEY: "Item number",
     Role.NAME: "Name",
     Role.CATEGORY: "Category",
     Role.PICTURES: "Pictures",

@@ -1,7 +1,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
+from urllib.parse import urlsplit, urlunsplit
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.db import DataError
 from django.http import HttpRequest, HttpResponse
@@ -39,6 +41,17 @@ class Logins(LoginRequiredMiddleware):
     def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> Any:
         is_open = not getattr(view, "login_required", True)
         return None if is_open else super().process_view(request, view, *arguments)
+
+    def handle_no_permission(self, request: HttpRequest, view: Any) -> Any:
+        return redirect_to_login(page_to_return_to(request))
+
+
+def page_to_return_to(request: HttpRequest) -> str:
+    """A form's address cannot be opened after logging in, so this gives the page that had it."""
+    if request.method in {"GET", "HEAD"}:
+        return request.get_full_path()
+    referrer = urlsplit(request.headers.get("Referer", ""))
+    return urlunsplit(("", "", referrer.path or "/", referrer.query, ""))
 
 
 class Roles(MiddlewareMixin):

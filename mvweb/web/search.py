@@ -26,13 +26,24 @@ from mvweb.web.middleware import for_every_role
 from mvweb.web.presenting import cards_of, presented
 from search.errors import InputError
 from search.fusion import Fusion
-from search.images import Photo
+from search.images import Photo, shrink, to_jpeg
 
 SUGGESTIONS = 4
 # For each object of a search for all.
 CHOICES = 5
+FUSIONS = {
+    Fusion.EF_AVG: "As one, by their average",
+    Fusion.EF_MAX: "As one, by their strongest features",
+    Fusion.LF_MIN: "By the closest pair",
+    Fusion.LF_AVG: "By all pairs",
+    Fusion.LF_WAVG: "By all pairs, weighted",
+    Fusion.LF_IWAVG: "By all pairs, inversely weighted",
+    Fusion.LF_MIN_AVG: "By each photo's closest picture",
+    Fusion.LF_MIN_WAVG: "By each photo's closest picture, weighted",
+}
 # For words.
 LISTED = 24
+CONVERTED_SIDE = 1280
 
 
 @for_every_role
@@ -54,7 +65,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "methods": list(open_indexes.usable(catalog).values_list("method", flat=True)),
         "unsearchable": open_indexes.unsearchable_pictures(catalog),
         "busy": catalog.jobs.filter(state__in=ACTIVE).first(),
-        "fusions": list(Fusion),
+        "fusions": FUSIONS.items(),
         "categories": offered.pop("category", []),
         "attributes": list(offered.items()),
         "samples": query_lists.samples(catalog),
@@ -85,6 +96,16 @@ def confirm(request: HttpRequest) -> HttpResponse:
     return render(
         request, "search/confirmed.html", {"row": row, "product": product, "corrected": corrected}
     )
+
+
+@for_every_role
+@require_POST
+def convert(request: HttpRequest) -> HttpResponse:
+    """A photo as a JPEG, for a browser that cannot show its format. It is not stored."""
+    with searching.turn():
+        photos, _ = searching.read_uploads(request.FILES.getlist("photos"), [])
+        check_count(len(photos))
+        return HttpResponse(to_jpeg(shrink(photos[0], CONVERTED_SIDE), 90), "image/jpeg")
 
 
 @for_every_role

@@ -11,6 +11,9 @@ from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from mvweb.models import Catalog
+from mvweb.services.catalog.edits import Edit
+from mvweb.services.catalog.revisions import SYNC_WARNING
 from mvweb.services.errors import NotFoundError
 from search.errors import InputError
 
@@ -36,6 +39,15 @@ def showing_mistakes(request: HttpRequest) -> Iterator[None]:
         yield
     except InputError as error:
         messages.error(request, str(error))
+
+
+def tell_edit(request: HttpRequest, catalog: Catalog, edit: Edit, message: str) -> None:
+    """The message has a button that undoes the edit."""
+    if edit.change is None:
+        messages.info(request, "Nothing needed changing.")
+        return
+    warning = f" {SYNC_WARNING}" if catalog.is_synced else ""
+    messages.success(request, message + warning, extra_tags=str(edit.change.pk))
 
 
 def next_page(request: HttpRequest, fallback: str) -> str:

@@ -52,7 +52,9 @@ class Register:
 
     def by_code(self, scanned: str) -> Sequence[int]:
         """The products that have the most exact form of it that any has."""
-        return next(filter(None, map(self._by_code.get, forms(scanned))), ())
+        return next(
+            filter(None, map(self._by_code.get, forms(scanned))), self._by_key.get(scanned, ())
+        )
 
     def by_number(self, read: Phrase) -> dict[int, Number]:
         """The products that have this part number, each with the number as it has it."""
@@ -141,6 +143,12 @@ class Register:
             for key in {lookup_key(code) for code in identity.codes}:
                 holders[key].append(product)
         return dict(holders)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[int]]:
+        """A key without a digit is no code, but a printed label may hold it."""
+        keys = ((identity.key, product) for product, identity in self.identities.items())
+        return {key: [product] for key, product in keys if key and not digits_in(key)}
 
     @cached_property
     def _all_texts(self) -> tuple[str, list[int], list[int]]:

@@ -45,7 +45,7 @@ class _Reading:
 
 
 def answer(index: "Index", query: Query, fusion: Fusion, k: int) -> Answer:
-    reading = _Reading(marks.scanned(query, index.register))
+    reading = _Reading(marks.scanned(query, index.register) if index.register.has_codes else [])
     if not len(index.allowed(query)):
         return _without_pictures(index, reading.marks, fusion, k)
     look = index.look(query, fusion, k)
@@ -58,7 +58,8 @@ def answer(index: "Index", query: Query, fusion: Fusion, k: int) -> Answer:
         is_settled = _needs_no_label(index, look)
     if not (is_settled or query.is_quick):
         if not reading.marks:
-            reading.marks += marks.scanned(query, index.register, is_inverted=True)
+            # A catalogue without codes has not been scanned for, and may still have labels.
+            reading.marks += marks.scanned(query, index.register, index.register.has_codes)
         if not reading.marks:
             reading.add_print(index, query)
         if _needs_objects(look, reading.marks) and (detector := index.stages.detector()):

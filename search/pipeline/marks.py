@@ -39,17 +39,13 @@ class Printed(NamedTuple):
 
 def scanned(query: Query, register: Register, is_inverted: bool = False) -> list[Mark]:
     """Each photo is scanned whole, and so only once for all the objects in it."""
-    if not register.has_codes:
-        return []
-    scans = query.whole().features(CodeReader(is_inverted))
-    return [
-        Mark(product, "code", code.text, photo, code.x, code.y)
-        for photo, scan in enumerate(scans)
-        for code in [code for code in scan.codes if query.part(photo).contains(code.x, code.y)][
-            :MOST_CODES
-        ]
-        for product in _allowed(query, list(register.by_code(code.text)))[:MOST_PRODUCTS_PER_CODE]
-    ]
+    marks = []
+    for photo, scan in enumerate(query.whole().features(CodeReader(is_inverted))):
+        inside = [code for code in scan.codes if query.part(photo).contains(code.x, code.y)]
+        for text, x, y in inside[:MOST_CODES]:
+            products = _allowed(query, list(register.by_code(text)))[:MOST_PRODUCTS_PER_CODE]
+            marks += [Mark(product, "code", text, photo, x, y) for product in products]
+    return marks
 
 
 def printed(query: Query, reader: Extractor[Print]) -> Iterator[Printed]:

@@ -19,12 +19,14 @@ def similar(index: Index, product: int, query: Query, k: int) -> Answer:
     if not isinstance(scorer, VectorScorer):
         raise InputError("Similar products need a method that has vectors, such as the default")
     own = layout.slots(np.array([product]))
-    slots = np.setdiff1d(index.allowed(query), own, assume_unique=True)
-    if not (len(own) and len(slots)):
+    slots = np.union1d(index.allowed(query), own)
+    if not len(own) or len(slots) < 2:
         return Answer([], layout.products[:0], FUSION)
     vectors = scorer.views_of(own).vectors
     if index.vector_stores:
-        slots = scorer.shortlist_for(index.vector_stores, vectors, slots, FUSION, k)
+        slots = scorer.shortlist_for(index.vector_stores, vectors, slots, FUSION, k + 1)
+    # Left out any earlier, the product itself would make the store's first answer one short.
+    slots = slots[slots != own[0]]
     views = scorer.views_of(slots)
     distances = views.to_products(vectors, views.to_views(vectors[:1]), FUSION)
     order = np.argsort(distances, kind="stable")

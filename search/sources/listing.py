@@ -30,6 +30,8 @@ class Entry:
     polygon: tuple[float, ...] = ()
     # Found beside the pictures, and probably not one.
     is_stray: bool = False
+    # It came from a confirmed search, before its catalogue was exported.
+    is_confirmed: bool = False
 
 
 class ProductFolder(NamedTuple):

@@ -12,7 +12,15 @@ from mvweb.services.catalog import lifecycle
 PUBLIC = {"/accounts/login/", "/accounts/setup/1/", "/health", "/ready", "/widget.js"}
 PUBLIC |= {"/thumbnails/1.jpg"}
 SEARCH_PAGES = {
-    *("/", "/accounts/logout/", "/search/", "/search/confirm/", "/search/counts/", "/products/1/"),
+    *(
+        "/",
+        "/accounts/logout/",
+        "/search/",
+        "/search/confirm/",
+        "/search/counts/",
+        "/search/convert/",
+        "/products/1/",
+    ),
     f"/pictures/{'0' * 64}/small.jpg",
 }
 SEARCH_OPERATIONS = {

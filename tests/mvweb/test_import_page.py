@@ -4,7 +4,8 @@ import pytest
 
 from mvweb.models import Change, Job
 from mvweb.services import jobs
-from mvweb.services.catalog import edits, writing
+from mvweb.services.catalog import writing
+from mvweb.services.catalog.revisions import Revision, revise
 from mvweb.services.indexes import indexing
 from search.errors import InputError
 from tests.helpers import photo, query, shop, uploads
@@ -69,7 +70,7 @@ def test_an_import_that_would_remove_more_than_was_shown_asks_again(preview, adm
 
 def test_an_import_that_would_wipe_a_later_edit_asks_again(preview, catalog):
     press = preview(shop(range(12)))
-    edits.update_product(catalog, "p0", attributes={"gtin": "123"})
+    revise(catalog, "p0", Revision(attributes={"gtin": "123"}))
     assert "Gtin 123 → empty" in press()
     assert held()["p0"][2] == {"gtin": "123"}
 

@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from mvweb.models import Catalog, Feedback, MissedWords, Product, SearchCount
 from mvweb.services.access import tokens
-from mvweb.services.catalog import edits, lifecycle
+from mvweb.services.catalog import lifecycle
 from mvweb.services.catalog.amounts import amount_in
 from mvweb.services.catalog.offers import offer_of
+from mvweb.services.catalog.revisions import Revision, revise
 from mvweb.services.catalog.storefront import Storefront
 from mvweb.services.query import usage
 from search.errors import InputError
@@ -202,9 +203,9 @@ def test_a_thumbnail_needs_no_token_and_lasts_while_it_is_public(visitor, shop, 
     )
     assert "public" in reply["Cache-Control"]
     assert client.get(link.replace(photo(0).digest, photo(1).digest)).status_code == 404
-    edits.update_product(shop, "mug-1", attributes={"status": "Draft"})
+    revise(shop, "mug-1", Revision(attributes={"status": "Draft"}))
     assert client.get(link).status_code == 404
-    edits.update_product(shop, "mug-1", attributes={"status": "active"})
+    revise(shop, "mug-1", Revision(attributes={"status": "active"}))
     assert client.get(link).status_code == 200
     tokens.revoke("site")
     assert client.get(link).status_code == 404

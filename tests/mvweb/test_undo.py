@@ -9,6 +9,7 @@ from evaluation.speed.installation import Installation
 from mvweb.models import Catalog, Change, Evaluation
 from mvweb.services.access import tokens
 from mvweb.services.catalog import edits, history, lifecycle
+from mvweb.services.catalog.revisions import Revision, revise
 from mvweb.services.storage import garbage
 from mvweb.services.storage.pictures import STORE
 from tests.helpers import photo, query, saved, shop, write
@@ -17,7 +18,7 @@ from tests.mvweb.shop import confirm_and_add, first_key, held, words
 
 def test_undo_goes_back_through_removals_syncs_and_imports(mvweb, catalog, tmp_path):
     confirm_and_add("p11", photo(50))
-    edits.update_product(catalog, "p3", "Pear", attributes={"size": "L"})
+    revise(catalog, "p3", Revision("Pear", attributes={"size": "L"}))
     states = [{}, held()]
     files = shop([*range(11), 12]) | {"c0/p0/0.jpg": photo(0, 7).data}
     for _ in range(2):  # The second changes nothing, so it is no step to undo.
@@ -41,7 +42,7 @@ def test_undo_goes_back_through_removals_syncs_and_imports(mvweb, catalog, tmp_p
 def test_undo_leaves_later_work_alone(mvweb, catalog, tmp_path):
     write(tmp_path, {"a.csv": "product,name,category,size,image\np0,Nut,Parts,M6,shop/c0/p0/0.jpg"})
     mvweb("ingest", tmp_path / "a.csv", "--catalog=shop")
-    edits.update_product(catalog, "p0", "Wing nut", attributes={"colour": "red"})
+    revise(catalog, "p0", Revision("Wing nut", attributes={"colour": "red"}))
     mvweb("undo", "--catalog=shop")
     assert held()["p0"][:3] == ("Wing nut", "c0", {"colour": "red"})
 
@@ -51,7 +52,7 @@ def test_the_page_undoes_once_and_can_take_that_back(catalog, admin_client):
         return words(admin_client.post(f"/changes/{change.pk}/undo/", follow=True))
 
     before = held()
-    edits.remove_picture(catalog, "p4", photo(4).digest)
+    edits.remove_picture(catalog, ["p4"], photo(4).digest)
     removal, after = catalog.changes.first(), held()
     assert "p4 Changed Loses 0.jpg" in words(admin_client.get(removal.get_absolute_url()))
     assert "Undid “Remove a picture of p4”. Changed products: 1. New pictures: 1." in undo(removal)

@@ -200,7 +200,7 @@ def test_boxes_are_swapped_and_moved_and_all_things_counted(page, tmp_path):
         expect(page.get_by_text("4 things found")).to_be_visible()
         page.get_by_label("Thing 2").select_option(label="Unknown")
         page.get_by_label("Thing 4").select_option(label="Do not count")
-        page.get_by_label("Key of a product that was missed").fill("=p8")
+        page.get_by_label("Item number of a product that was missed").fill("=p8")
         page.keyboard.press("Enter")
         for count in ("2", "5"):
             page.locator("#counts").get_by_label("p3").fill(count)

@@ -15,5 +15,5 @@ class Command(MvwebCommand):
         parser.add_argument("products", nargs="+", metavar="PRODUCT")
 
     def handle(self, *, catalog: str, products: list[str], **_: Any) -> None:
-        run_index_update(edits.remove_products(catalogs.find(catalog), products, is_sent=False))
+        run_index_update(edits.remove_products(catalogs.find(catalog), products, is_sent=False).job)
         self.stdout.write(f"Products removed: {len(set(products))}.")

@@ -1,6 +1,7 @@
 import contextlib
 import ctypes
 import platform
+import re
 import signal
 import socket
 import sys
@@ -30,6 +31,7 @@ from search.imaging import generated
 from search.methods import DEFAULT_METHOD
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
+LOOPBACK = re.compile(r"http://(127\.|localhost:|\[::1\])")
 M_TOP_PAD, M_ARENA_MAX = -2, -8  # From glibc's malloc.h.
 
 
@@ -87,6 +89,14 @@ class Command(MvwebCommand):
         if path := accounts.setup_path():
             self.stdout.write(f"Create the first account: {addresses[0]}{path}")
         self.stdout.flush()
+        if reachable := [one for one in addresses if not LOOPBACK.match(one)]:
+            self.note(f"On a phone, scan this for {reachable[0]}/\n{_qr_code(reachable[0])}")
+
+
+def _qr_code(address: str) -> str:
+    import zxingcpp
+
+    return str(zxingcpp.create_barcode(f"{address}/", zxingcpp.QRCode))
 
 
 def _reuse_freed_memory() -> None:

@@ -55,18 +55,39 @@ class Difference(NamedTuple):
         return _only_in(self.before, self.after)
 
     @property
+    def moved_pictures(self) -> list[Picture]:
+        """Those that stay and have another place, as they are afterwards."""
+        places = {picture.digest: picture.place for picture in self.before.pictures}
+        return [
+            one for one in self.after.pictures if places.get(one.digest, one.place) != one.place
+        ]
+
+    def _cover_change(self) -> list[FieldChange]:
+        if not (self.is_changed and self.moved_pictures):
+            return []
+        old, new = self.before.pictures[0], self.after.pictures[0]
+        return [FieldChange("first picture", old.base_name, new.base_name)]
+
+    @property
     def fields(self) -> list[FieldChange]:
         """The name, category and attributes that differ. A missing one is empty."""
         old, new = self.before.details, self.after.details
         changes = [
             FieldChange("name", old.name, new.name),
             FieldChange("category", old.category, new.category),
+            *self._cover_change(),
             *(
                 FieldChange(name, old.attributes.get(name, ""), new.attributes.get(name, ""))
                 for name in old.attributes | new.attributes
             ),
         ]
         return [change for change in changes if change.old != change.new]
+
+    @property
+    def only_adds_pictures(self) -> bool:
+        return self.is_new or not (
+            self.is_removed or self.fields or self.removed_pictures or self.moved_pictures
+        )
 
     @property
     def loses_something(self) -> bool:

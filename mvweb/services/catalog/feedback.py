@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from mvweb.models import Catalog, Feedback, FeedbackPhoto, QueryPhoto
 from mvweb.services.catalog import catalogs, edits, writing
+from mvweb.services.catalog.contents import Details
 from mvweb.services.errors import NotFoundError
 from mvweb.services.storage import garbage, pictures
 from search.images import Photo, shrink, to_jpeg
@@ -95,8 +96,17 @@ def without_waiting(write: Callable[[], None]) -> None:
 
 def turn_into_views(row: Feedback, key: str) -> None:
     with writing.alone(row.catalog), transaction.atomic():
-        name = f"confirmed {row.created:%Y-%m-%d}.jpg"
-        edits.add_confirmed_photos(row.catalog, key, _take(row), name)
+        edits.add_confirmed_photos(row.catalog, key, _take(row), _file_name(row))
+
+
+def turn_into_product(row: Feedback, name: str) -> str:
+    """Gives the new product's key."""
+    with writing.alone(row.catalog), transaction.atomic():
+        key = edits.next_free_key(row.catalog)
+        edits.add_confirmed_photos(
+            row.catalog, key, _take(row), _file_name(row), Details(name, "", {})
+        )
+    return key
 
 
 @transaction.atomic
@@ -132,6 +142,10 @@ def _create(catalog: Catalog, visit: str, digests: Sequence[str], **fields: obje
         FeedbackPhoto(feedback=row, picture=digest) for digest in dict.fromkeys(digests)
     )
     return row
+
+
+def _file_name(row: Feedback) -> str:
+    return f"confirmed {row.created:%Y-%m-%d}.jpg"
 
 
 def _take(row: Feedback) -> list[str]:

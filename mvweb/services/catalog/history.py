@@ -10,7 +10,7 @@ from django.utils import timezone
 from mvweb.models import Catalog, Change, ChangedProduct, Job, KeptPicture
 from mvweb.models.history import KEPT_FOR
 from mvweb.services import jobs
-from mvweb.services.catalog import contents, differences, writing
+from mvweb.services.catalog import contents, differences, labels, writing
 from mvweb.services.catalog.contents import NOTHING, Details, ProductState
 from mvweb.services.catalog.differences import Difference
 from mvweb.services.errors import NotFoundError
@@ -56,7 +56,9 @@ def undo_alone(change: Change, is_sent: bool) -> tuple[list[Difference], Job]:
         in_force.update(is_undone=True)
         _pass_on_undoing(change)
         if entry := write.apply():
-            Change.objects.filter(pk=entry.pk).update(undid=change)
+            Change.objects.filter(pk=entry.pk).update(
+                undid=change, relabelled=labels.relabel(change.relabelled)
+            )
         if change.job:
             # It may still be encoding the pictures that have just gone.
             jobs.cancel(change.job, even_if_applied=True)
@@ -94,7 +96,13 @@ def _pass_on_undoing(change: Change) -> None:
 
 def _reverted(made: Difference, now: ProductState) -> ProductState:
     added = {picture.digest for picture in made.added_pictures}
-    staying = [picture for picture in now.pictures if picture.digest not in added]
+    old_places = {picture.digest: picture.place for picture in made.before.pictures}
+    moved = set(made.moved_pictures)
+    staying = [
+        picture._replace(place=old_places[picture.digest]) if picture in moved else picture
+        for picture in now.pictures
+        if picture.digest not in added
+    ]
     returning = [picture for picture in made.removed_pictures if picture.digest not in now.digests]
     # A product that the step created, or that was removed since, is there only for its pictures.
     if (made.is_new or not now.exists) and not (made.is_removed or staying or returning):

@@ -57,6 +57,12 @@ def offer_of(product: Product) -> Offer:
     )
 
 
+def parent_of(product: Product) -> str:
+    """The key that it shares with its variants. Some shops write 0 for a product without any."""
+    parent = product.attributes.get(best_titled(product.attributes, Role.PARENT), "")
+    return product.key if parent in {"", "0"} else parent
+
+
 def _currency(text: str, shop: Storefront) -> str | None:
     """A code says more than a sign, since many countries have a dollar."""
     found = [CURRENCY_SIGNS.get(sign, sign.upper()) for sign in STATED_CURRENCY.findall(text)]

@@ -56,7 +56,9 @@ class Write:
             for key, details in described.items()
         }
         # Adding by hand takes nothing away, and would crowd the imports out of the history.
-        is_recorded = kind != Change.Kind.EDIT or any(one.loses_something for one in differences)
+        is_recorded = kind != Change.Kind.EDIT or not all(
+            one.only_adds_pictures for one in differences
+        )
         self._history = [difference.to_json() for difference in differences] if is_recorded else []
 
     def apply(self) -> Change | None:
@@ -107,6 +109,11 @@ class Write:
         )
 
     def _write_views(self) -> None:
+        for difference in self._differences:
+            if moved := difference.is_changed and difference.moved_pictures:
+                views = View.objects.filter(product=self._ids[difference.key])
+                ids = dict(views.values_list("picture", "pk"))
+                bulk.update(View, ["place"], [(one.place, ids[one.digest]) for one in moved])
         bulk.insert(
             View,
             ["product_id", *VIEW_COLUMNS],

@@ -102,6 +102,8 @@ class Import:
         write = writing.Write(self.catalog, kind, title, proposal.plan.differences)
         with transaction.atomic():
             change = write.apply()
+            if self.is_sync:
+                Catalog.objects.filter(pk=self.catalog.pk).update(is_synced=True)
             if self.choices:
                 remembered.save(self.catalog, self.choices)
             if row := self.listing.ending:

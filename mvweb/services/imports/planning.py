@@ -100,7 +100,9 @@ def _by_product(listing: Listing, outcomes: Sequence[Outcome], is_sync: bool) ->
             product.details = product.details.over(stated)
         if isinstance(outcome, str):
             place = len(product.pictures) + 1  # In a new product it stays, which saves a copy.
-            product.pictures.append(Picture(outcome, entry.file.label, False, is_sync, place))
+            product.pictures.append(
+                Picture(outcome, entry.file.label, entry.is_confirmed, is_sync, place)
+            )
         else:
             product.failures += (str(outcome),)
             product.is_in_doubt |= not entry.is_stray

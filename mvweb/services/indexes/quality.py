@@ -27,7 +27,6 @@ def report(row: ActiveIndex) -> dict[str, Any] | None:
         model.quality.confused.ravel().tolist()
     )
     return {
-        "recipe": model.recipe,
         "encoder": row.catalog.trained.filter(is_encoder=True).first(),
         "queries": len(is_right),
         "real_queries": int(model.quality.is_real.sum()),

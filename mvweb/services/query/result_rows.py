@@ -7,9 +7,9 @@ from itertools import chain, groupby
 from typing import NamedTuple
 
 from mvweb.models import Product, View
+from mvweb.services.catalog.offers import parent_of
 from search.imaging.crops import Box
 from search.pipeline.answer import Answer, Hit, Region
-from search.sources.roles import Role, best_titled
 
 
 @dataclass(frozen=True)
@@ -103,9 +103,7 @@ class FoundAll(NamedTuple):
 
 def _ties(product: Product, picture: str | None) -> set[tuple[str, str]]:
     """Products that have one of these in common are variants or twins."""
-    parent = product.attributes.get(best_titled(product.attributes, Role.PARENT))
-    # Some shops write 0 for a product that has no parent.
-    ties = {("parent", product.key if parent in {None, "", "0"} else parent)}
+    ties = {("parent", parent_of(product))}
     return ties | {("picture", picture)} if picture else ties
 
 

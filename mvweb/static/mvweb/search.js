@@ -1,7 +1,9 @@
 import { startCounting } from "./counts.js";
 import { askForBox, drawBox } from "./crop.js";
+import { copyOf, make } from "./dom.js";
 import { onChoose, onDrop } from "./drop.js";
-import { shrink } from "./shrink.js";
+import { showable } from "./showable.js";
+import { stash, stashed, unstash } from "./stash.js";
 
 const DOUBLE_CLICK_MS = 600;
 
@@ -9,6 +11,8 @@ const form = document.querySelector("#query");
 const tray = document.querySelector("#photos");
 const results = document.querySelector("#results");
 const confirmations = document.querySelector("#confirmed");
+const hint = document.querySelector("#hint");
+const filters = [...form.querySelectorAll("#filter input")];
 const start = [...results.children];
 const promptForWords = form.elements.text.placeholder;
 // By its element in the tray: a photo's `file` and a `small` copy, the user's `box`, and from the
@@ -16,35 +20,81 @@ const promptForWords = form.elements.text.placeholder;
 const photos = new Map();
 let running, visit;
 let confirmedAt = 0;
+// Photos that have been chosen, and are not in the tray yet.
+let arriving = 0;
+let wantsScroll = false;
 let confirming = Promise.resolve();
 
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const isLoggedOut = (reply) => reply.redirected || reply.status === 403;
 const wantsAll = () => form.elements.all.value === "true";
 const words = () => (wantsAll() ? "" : form.elements.text.value.trim());
 const edgesOf = (button) => button.dataset.box.split(",").map(Number);
-const copyOf = (template) => document.querySelector(template).content.firstElementChild.cloneNode(true);
 
 async function add(files) {
   if (!files.length) return;
-  if (photos.size + files.length > form.dataset.maxPhotos) {
-    return showError(`A search takes up to ${form.dataset.maxPhotos} photos.`);
+  await resumed;
+  if (photos.size + arriving + files.length > form.dataset.maxPhotos) {
+    hint.textContent = `A search takes up to ${form.dataset.maxPhotos} photos. Remove one to add another.`;
+    hint.hidden = false;
+    return;
   }
   if (!photos.size) {
     visit = crypto.getRandomValues(new Uint32Array(3)).join("-");
     clearSentNotices();
   }
   showLoading();
+  arriving += files.length;
   for (const file of files) {
-    const small = await shrink(file);
-    const item = copyOf("#photo");
-    Object.assign(item.querySelector("img"), { src: URL.createObjectURL(small), alt: file.name });
-    item.querySelector(".remove").addEventListener("click", () => remove([item]));
-    item.querySelector(".frame").addEventListener("click", () => crop(item));
-    photos.set(item, { file, small, box: null, found: null, offered: [] });
-    tray.append(item);
+    putInTray({ file, small: await showable(file), box: null });
+    arriving -= 1;
   }
+  wantsScroll = true;
   search();
+}
+
+function putInTray(photo) {
+  const item = copyOf("#photo");
+  Object.assign(item.querySelector("img"), { src: URL.createObjectURL(photo.small), alt: photo.file.name });
+  item.querySelector(".remove").addEventListener("click", () => remove([item]));
+  item.querySelector(".frame").addEventListener("click", () => crop(item));
+  photos.set(item, { ...photo, found: null, offered: [] });
+  tray.append(item);
+}
+
+/** The search is kept in this browser, for the way back from a product and for a reload. */
+function remember() {
+  const fields = [...new FormData(form)].filter(([name]) => name !== "csrfmiddlewaretoken");
+  sessionStorage.search = JSON.stringify({ visit, fields, hasPhotos: photos.size > 0 });
+  const kept = [...photos.values()].map(({ file, small, box }) => ({ file, small, box }));
+  (kept.length ? stash("search", { visit, photos: kept }) : unstash("search")).catch(console.warn);
+}
+
+async function resume() {
+  const isReturn = performance.getEntriesByType("navigation")[0].type !== "navigate" || location.search.includes("resume");
+  const last = isReturn ? JSON.parse(sessionStorage.search ?? "null") : null;
+  const values = Object.fromEntries(last?.fields ?? []);
+  if (values.catalog === form.elements.catalog.value) {
+    for (const [name, value] of last.fields) {
+      const field = form.elements[name];
+      if (field?.type === "checkbox") field.checked = true;
+      else if (field) field.value = value;
+    }
+    const kept = last.hasPhotos && (await stashed("search").catch(console.warn));
+    visit = last.visit;
+    if (kept && kept.visit === visit) kept.photos.forEach(putInTray);
+  } else if (!sessionStorage.search) {
+    unstash("search").catch(console.warn);
+  }
+  if (photos.size || words()) search();
+  else showFilterState();
+}
+
+function showFilterState() {
+  document.querySelector("#filtered").hidden = !filters.some((input) => input.value);
+}
+
+function clearFilter() {
+  for (const input of filters) input.value = "";
 }
 
 async function crop(item) {
@@ -87,7 +137,9 @@ async function search() {
   form.classList.toggle("has-photos", photos.size > 0);
   for (const [item, photo] of photos) drawBox(item, photo.box ?? (photo.found = null));
   form.elements.text.placeholder = photos.size ? "Add words, such as a colour" : promptForWords;
-  keepWordsInAddress();
+  hint.hidden = true;
+  showFilterState();
+  remember();
   if (!(photos.size || words())) return show(...start);
   showLoading();
   const { signal } = (running = new AbortController());
@@ -98,14 +150,6 @@ async function search() {
     if (!signal.aborted) showError("The server cannot be reached.", search);
   }
   if (!signal.aborted) results.toggleAttribute("data-asking", false);
-}
-
-/** Back from a product then finds the same words. */
-function keepWordsInAddress() {
-  const address = new URL(location);
-  if (words()) address.searchParams.set("text", words());
-  else address.searchParams.delete("text");
-  history.replaceState(null, "", address);
 }
 
 async function askTwice(signal) {
@@ -141,6 +185,8 @@ function showReply({ reply, part }) {
     if (searched) drawBox(item, (photo.found = edgesOf(searched)));
   }
   startCounting(results);
+  if (wantsScroll) results.querySelector("article")?.scrollIntoView({ block: "nearest" });
+  wantsScroll = false;
   return reply.ok && !reply.redirected;
 }
 
@@ -220,10 +266,10 @@ async function fetchPhoto(image) {
   return new File([await reply.blob()], "sample.jpg");
 }
 
+const resumed = resume();
 form.addEventListener("change", ({ target }) => {
   if (target.type === "file" || target.name === "text") return;
   if (target.name === "attribute") form.elements.value.setAttribute("list", `values-${target.selectedIndex}`);
-  document.querySelector("#filtered").hidden = ![...form.querySelectorAll("#filter input")].some((one) => one.value);
   if (target.name === "catalog") {
     location.search = new URLSearchParams({ catalog: target.value });
   } else {
@@ -237,7 +283,8 @@ form.elements.text.addEventListener("keydown", ({ key, isComposing, target }) =>
   if (matchMedia("(pointer: coarse)").matches) target.blur(); // The keyboard would hide the results.
   search();
 });
-form.elements.text.addEventListener("input", ({ target }) => target.value || search());
+// A box that is cleared by its x sends no change.
+form.addEventListener("input", ({ target }) => target.type === "search" && !target.value && search());
 // The notice moves the page, so the second half of a double click would land on something else.
 document.addEventListener("click", (event) => {
   if (Date.now() - confirmedAt > DOUBLE_CLICK_MS || event.detail < 2) return;
@@ -252,14 +299,17 @@ results.addEventListener("click", async ({ target }) => {
     return search();
   }
   if (target.matches("[data-clear-filter]")) {
-    for (const input of form.querySelectorAll("#filter input")) input.value = "";
-    return form.dispatchEvent(new Event("change"));
+    clearFilter();
+    return search();
   }
   const sample = target.closest("[data-sample]");
-  if (sample) add(await Promise.all([...sample.children].map(fetchPhoto)));
+  if (!sample || sample.disabled) return;
+  sample.disabled = true; // A second tap would add its photos again.
+  await Promise.all([...sample.children].map(fetchPhoto)).then(add).finally(() => (sample.disabled = false));
 });
 document.querySelector("#clear").addEventListener("click", () => {
   form.elements.text.value = "";
+  clearFilter();
   remove([...photos.keys()]);
 });
 addEventListener("beforeunload", (event) => {
@@ -271,4 +321,3 @@ onChoose(form, (input) => {
   input.value = "";
 });
 onDrop((dropped) => add([...dropped.files]));
-if (words()) search();

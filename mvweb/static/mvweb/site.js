@@ -1,4 +1,7 @@
 // What every page shares: forms that are sent once, confirmations, and regions that refresh while a job runs.
+import "./picker.js";
+
+if (localStorage.outbox) import("./outbox.js");
 
 // A second click would do the work twice, and cut off the answer to the first.
 const REPEAT_AFTER_MS = 10_000; // Someone who has stopped a slow page can send it again.
@@ -17,6 +20,15 @@ document.addEventListener("change", (event) => {
   if (event.target.matches("[data-submit]")) event.target.form.requestSubmit();
 });
 
+document.addEventListener("click", ({ target }) => target.matches("[data-print]") && print());
+
+// The next person at this phone should not find the last search.
+document.querySelector("[data-logout]")?.addEventListener("submit", () => sessionStorage.clear());
+
+// A reload would lose what has been typed or ticked.
+let hasInput = false;
+document.addEventListener("input", () => (hasInput = true));
+
 let pressed = false;
 for (const name of ["pointerdown", "pointerup", "pointercancel"]) {
   document.addEventListener(name, () => (pressed = name === "pointerdown"));
@@ -29,11 +41,11 @@ async function refresh() {
     const reply = await fetch(location.href);
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     const fresh = page.querySelector("#live");
-    if (!fresh?.matches("[data-live]")) return location.reload();
+    if (!fresh?.matches("[data-live]") && !hasInput) return location.reload();
     // Replacing a button while it is held down would swallow the click.
     if (!pressed) {
       document.dispatchEvent(new Event("refreshing"));
-      shown.replaceWith(fresh);
+      shown.replaceWith(fresh ?? "");
       document.dispatchEvent(new Event("refreshed"));
     }
   } catch {

@@ -70,7 +70,8 @@ form.addEventListener("submit", (event) => {
   request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
   request.onerror = () => fail("The upload was cut off. Nothing was imported.");
   request.onload = () => {
-    if (request.response?.next) location.href = request.response.next;
+    if (request.responseURL.includes("/accounts/login/")) location.href = request.responseURL;
+    else if (request.response?.next) location.href = request.response.next;
     else fail(request.response?.error ?? `The upload was refused (${request.status}). Reload the page and try again.`);
   };
   bar.hidden = false;

@@ -48,6 +48,8 @@ class Assembler:
         self._store_rows: list[Record] = []
         # By the reason, the rows with a cell that was not used.
         self.unused: dict[str, list[int]] = defaultdict(list)
+        # Pairs of a key and a picture's reference.
+        self.confirmed: set[tuple[str, str]] = set()
         # These describe the row that is being read, and after the last one, that one.
         self.key, self.row = "", 0
         self._cells: list[str] = []
@@ -125,6 +127,7 @@ class Assembler:
             return {
                 Form.OPTION_VALUE: self._add_option,
                 Form.OPTION_VALUES: self._add_options,
+                Form.CONFIRMED: self._note_confirmed,
                 Form.PAIRS: self._add_pairs,
                 Form.VARIANT_PICTURES: self._add_pictures,
                 Form.VARIANTS: self._note_variants,
@@ -208,6 +211,10 @@ class Assembler:
                 self._gather_codes(draft, name, value)
             elif value:
                 self._gather(draft, name, self._shared(value))
+
+    def _note_confirmed(self, draft: Draft, column: Column, cell: str) -> None:
+        """Its column comes after the pictures', so the last picture is this row's."""
+        self.confirmed.update((self.key, reference) for reference in draft.pictures[-1:])
 
     def _note_variants(self, draft: Draft, column: Column, cell: str) -> None:
         for pair in self._values(column, cell):

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from statistics import mean
 
 from search.sources.choices import Basis, Choices, ShownColumn, ShownTable, UnclearError
-from search.sources.products import cells, woocommerce
+from search.sources.products import cells, own_export, woocommerce
 from search.sources.products.platforms import (
     ANY_TABLE,
     MANIFEST,
+    OWN_EXPORT,
     PLATFORMS,
     WOOCOMMERCE,
     Form,
@@ -157,6 +158,8 @@ def _platform_of(table: Table) -> tuple[Platform, list[str], set[int]]:
 
 def _column(table: Table, index: int, label: str, title: str, platform: Platform) -> Column:
     values, own_name = table.values(index), folded(table.titles[index] or label)
+    if platform is OWN_EXPORT:
+        own_name = own_export.attribute_of(table.titles[index] or label)
     if label == PICTURES_TITLE:
         return Column(index, label, Use(Role.PICTURES), len(platform.columns), values)
     for precedence, (pattern, use) in enumerate(platform.columns.items()):

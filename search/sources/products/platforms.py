@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from search.sources.markup import plain_text
+from search.sources.products import own_export
 from search.sources.roles import MANIFEST_KEYS, YES, Role
 
 
@@ -33,6 +34,8 @@ class Form(Enum):
     VARIANTS = auto()
     # A row that fills it only translates the product's own row.
     STORE = auto()
+    # If it is filled, the row's picture came from a confirmed search.
+    CONFIRMED = auto()
 
 
 class Use(NamedTuple):
@@ -89,11 +92,6 @@ def _semicolons(cell: str) -> list[str]:
     return [value.strip() for value in cell.split(";")]
 
 
-def _woo_unescaped(cell: str) -> str:
-    """WooCommerce puts an apostrophe before whatever a spreadsheet would take for a formula."""
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
-
-
 def _woo_description(cell: str) -> list[str]:
     return _description(re.sub(r"\\(\\?)n", lambda found: "\\n" if found[1] else "\n", cell))
 
@@ -148,6 +146,21 @@ def _merchant_categories(cell: str) -> list[str]:
 # cells look like.
 MANIFEST = Platform("a manifest", signs=("|".join(MANIFEST_KEYS), "image"))
 ANY_TABLE = Platform("a table of products")
+
+OWN_EXPORT = Platform(
+    "an export from mvweb",
+    signs=own_export.COLUMNS,
+    keys=("product",),
+    columns={
+        "product": Use(Role.IGNORED),
+        "name": Use(Role.NAME),
+        "category": Use(Role.CATEGORY),
+        "image": Use(Role.PICTURES),
+        "confirmed photo": Use(Role.PICTURES, form=Form.CONFIRMED),
+        ".*": Use(Role.ATTRIBUTE),
+    },
+    unescape=own_export.unescaped,
+)
 
 SHOPIFY = Platform(
     "a Shopify export",
@@ -206,7 +219,7 @@ WOOCOMMERCE = Platform(
         "external url": Use(Role.LINK, "url"),
         "published": Use(Role.PUBLISHED, "published", _flag),
     },
-    unescape=_woo_unescaped,
+    unescape=own_export.unescaped,  # It guards against formulas in the same way.
     merges_variants=True,
 )
 
@@ -283,4 +296,4 @@ MERCHANT = Platform(
 )
 
 # The first whose signs a table has is its platform.
-PLATFORMS = (MANIFEST, SHOPIFY, MAGENTO, PRESTASHOP, MERCHANT, WOOCOMMERCE, ANY_TABLE)
+PLATFORMS = (OWN_EXPORT, MANIFEST, SHOPIFY, MAGENTO, PRESTASHOP, MERCHANT, WOOCOMMERCE, ANY_TABLE)

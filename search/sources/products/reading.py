@@ -10,6 +10,7 @@ from search.sources.products.assembling import Assembler
 from search.sources.products.drafts import Draft
 from search.sources.products.locating import Locator
 from search.sources.products.mapping import Mapping, mapped, require_clear, shortened
+from search.sources.products.platforms import OWN_EXPORT
 from search.sources.roles import CATEGORIES, Role, folded, is_known
 from search.sources.tables.attached import with_attachments
 from search.sources.tables.grid import Grid, Table
@@ -35,10 +36,9 @@ def read_products(file: File, choices: Choices, locator: Locator) -> Listing:
 
     drafts: dict[str, Draft] = {}
     used = _of_products(file, mappings, listing)
-    for mapping in used:
-        _assemble(mapping, drafts, listing)
+    confirmed = {pair for mapping in used for pair in _assemble(mapping, drafts, listing).confirmed}
     listing.kind = used[0].platform.kind
-    _list(drafts, used, file, locator, listing)
+    _list(drafts, confirmed, used, file, locator, listing)
     return listing
 
 
@@ -98,7 +98,7 @@ def _has_pictures(mapping: Mapping) -> bool:
     return bool(mapping.with_role(Role.PICTURES))
 
 
-def _assemble(mapping: Mapping, drafts: dict[str, Draft], listing: Listing) -> None:
+def _assemble(mapping: Mapping, drafts: dict[str, Draft], listing: Listing) -> Assembler:
     table, assembler = mapping.table, Assembler(mapping, drafts, listing)
     last = final = None
     is_used = False
@@ -124,6 +124,7 @@ def _assemble(mapping: Mapping, drafts: dict[str, Draft], listing: Listing) -> N
     listing.tables.append(mapping.shown())
     listing.fields |= _fields(mapping)
     listing.remarks += [f"{table.grid.name}: {text}" for text in _not_used(mapping, assembler)]
+    return assembler
 
 
 def _fields(mapping: Mapping) -> set[str]:
@@ -152,6 +153,7 @@ def _not_used(mapping: Mapping, assembler: Assembler) -> Iterator[str]:
 
 def _list(
     drafts: dict[str, Draft],
+    confirmed: set[tuple[str, str]],
     mappings: Sequence[Mapping],
     file: File,
     locator: Locator,
@@ -163,7 +165,9 @@ def _list(
         for name, picture in mapping.table.grid.attachments.files.items()
     }
     platform = mappings[0].platform
-    expects_more = all(_has_pictures(one) and one.with_role(Role.NAME) for one in mappings)
+    expects_more = platform is not OWN_EXPORT and all(
+        _has_pictures(one) and one.with_role(Role.NAME) for one in mappings
+    )
     for key in list(drafts):
         draft = drafts.pop(key)  # Its memory serves the entries.
         if page := locator.page(platform.page_folder, key):
@@ -171,7 +175,9 @@ def _list(
         details = draft.settle_category(), draft.name, draft.attributes
         for reference in draft.gallery():
             picture = embedded.get(reference) or locator.locate(reference, platform.picture_folder)
-            listing.entries.append(Entry(key, picture, *details))
+            listing.entries.append(
+                Entry(key, picture, *details, is_confirmed=(key, reference) in confirmed)
+            )
         if draft.pictures:
             continue
         if expects_more and not draft.name:  # It is a total or a footnote.
