@@ -15,6 +15,7 @@ from search.corpus import Progress
 from search.parallel import batched
 from search.pipeline.answer import Hit
 from search.pipeline.index import Index
+from search.pipeline.layout import Layout
 from search.pipeline.query import Query
 from search.pipeline.vectors import VectorScorer
 
@@ -23,10 +24,11 @@ LINKS = 16
 NEIGHBOURS = 6
 MOST_SUSPECTS = 400
 MOST_PHOTOS = 3
-# A product is another's duplicate if a search with its pictures finds that one this surely, or
-# matches this many keypoints. Different things that look alike stay below both.
+# A product is another's duplicate if a search with its pictures finds that one this surely, if
+# each finds the other a little less surely, or if this many of their keypoints match.
 SAME_PROBABILITY = 0.95
-SAME_INLIERS = 50
+MUTUAL_PROBABILITY = 0.9
+SAME_INLIERS = 40
 # Copies share the probability of a product that was entered three times. Each has this much.
 SHARED_PROBABILITY = 0.2
 # A picture is suspect if another product is this much nearer than its own, in cosine.
@@ -56,21 +58,14 @@ def examine(index: Index, progress: Progress) -> Health:
     graph = _Graph(index)
     pairs, views = graph.nearest_pairs(), graph.stray_views()
     progress.stage("Checking what looks alike", len(pairs[:MOST_SUSPECTS]) + len(views))
-    layout, duplicates, misfiled = index.layout, dict[tuple[int, int], None](), []
-    for slots in pairs[:MOST_SUSPECTS]:
-        for slot in slots:
-            duplicates |= dict.fromkeys(_duplicates_of(index, slot))
-        progress.advance()
-    for entry in views:
-        product = int(layout.products[layout.slot_of_view[entry]])
-        for hit in _searched(index, [entry])[:1]:
-            is_known = _pair(product, hit.product) in duplicates
-            if (hit.probability or 0) >= MISFILED_PROBABILITY and not is_known:
-                misfiled.append(Misfiled(layout.picture(entry), product, hit.product))
-        progress.advance()
+    layout, misfiled = index.layout, _misfiled(index, views, progress)
+    # One picture in the wrong place makes two products find each other.
+    explained = {_pair(one.product, one.shown) for one in misfiled}
+    suspected = _duplicates(index, pairs[:MOST_SUSPECTS], progress)
+    duplicates = dict.fromkeys(pair for pair in suspected if pair not in explained)
     alike = [_pair(*layout.products[list(slots)].tolist()) for slots in graph.look_alikes(pairs)]
-    look_alikes = [pair for pair in alike if pair not in duplicates][:MOST_LOOK_ALIKES]
-    return Health(list(duplicates), misfiled, look_alikes)
+    look_alikes = [pair for pair in alike if pair not in duplicates and pair not in explained]
+    return Health(list(duplicates), misfiled, look_alikes[:MOST_LOOK_ALIKES])
 
 
 class _Graph:
@@ -126,20 +121,49 @@ class _Graph:
         return np.take_along_axis(cosines, order, 1), np.take_along_axis(slots, order, 1)
 
     def _are_twins(self, *slots: int) -> bool:
-        bounds = self._layout.bounds
-        first, second = (
-            {*map(self._layout.picture, range(bounds[at], bounds[at + 1]))} for at in slots
-        )
+        layout = self._layout
+        first, second = ({*map(layout.picture, _entries(layout, slot))} for slot in slots)
         return not first.isdisjoint(second)
 
 
-def _duplicates_of(index: Index, slot: int) -> Iterator[tuple[int, int]]:
-    layout = index.layout
-    hits = _searched(index, list(range(layout.bounds[slot], layout.bounds[slot + 1]))[:MOST_PHOTOS])
-    likely = [hit for hit in hits if (hit.probability or 0) >= SHARED_PROBABILITY]
-    if sum(hit.probability or 0 for hit in likely) < SAME_PROBABILITY:
-        likely = [hit for hit in hits[:1] if hit.matches and hit.matches.inliers >= SAME_INLIERS]
-    return (_pair(int(layout.products[slot]), hit.product) for hit in likely)
+def _misfiled(index: Index, strays: list[int], progress: Progress) -> list[Misfiled]:
+    """The strays that find another product, which their own product's other views do not."""
+    layout, misfiled = index.layout, []
+    for entry in strays:
+        slot = layout.slot_of_view[entry]
+        others = [other for other in _entries(layout, slot) if other != entry][:MOST_PHOTOS]
+        for hit in _searched(index, [entry])[:1]:
+            if (hit.probability or 0) >= MISFILED_PROBABILITY and not any(
+                rival.product == hit.product for rival in _searched(index, others)[:1]
+            ):
+                product = int(layout.products[slot])
+                misfiled.append(Misfiled(layout.picture(entry), product, hit.product))
+        progress.advance()
+    return misfiled
+
+
+def _duplicates(
+    index: Index, pairs: list[tuple[int, int]], progress: Progress
+) -> Iterator[tuple[int, int]]:
+    layout, probabilities = index.layout, dict[tuple[int, int], float]()
+    searched: set[int] = set()
+    for slots in pairs:
+        for slot in sorted({*slots} - searched):
+            product = int(layout.products[slot])
+            hits = _searched(index, _entries(layout, slot)[:MOST_PHOTOS])
+            probabilities |= {(product, hit.product): hit.probability or 0 for hit in hits}
+            shares = [probabilities[product, hit.product] for hit in hits]
+            is_sure = sum(one for one in shares if one >= SHARED_PROBABILITY) >= SAME_PROBABILITY
+            for hit, share in zip(hits, shares, strict=True):
+                mutual = min(share, probabilities.get((hit.product, product), 0))
+                if (
+                    (is_sure and share >= SHARED_PROBABILITY)
+                    or mutual >= MUTUAL_PROBABILITY
+                    or (hit.matches and hit.matches.inliers >= SAME_INLIERS)
+                ):
+                    yield _pair(product, hit.product)
+        searched.update(slots)
+        progress.advance()
 
 
 def _searched(index: Index, entries: list[int]) -> list[Hit]:
@@ -151,6 +175,10 @@ def _searched(index: Index, entries: list[int]) -> list[Hit]:
     with suppress(FileNotFoundError):  # It has been deleted since the index was opened.
         return index.rank(query, k=2).hits
     return []
+
+
+def _entries(layout: Layout, slot: int) -> list[int]:
+    return list(range(layout.bounds[slot], layout.bounds[slot + 1]))
 
 
 def _pair(one: int, other: int) -> tuple[int, int]:

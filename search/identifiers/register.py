@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from search.identifiers.code_forms import forms, is_gtin, lookup_key
+from search.identifiers.code_forms import GTIN_LENGTH, forms, is_gtin, lookup_key
 from search.identifiers.phrases import Phrase, digits_in, phrases, squeezed
 
 SHORTEST_NUMBER = 4
@@ -89,6 +89,18 @@ class Register:
             and digits_in(number.text)
             and not QUANTITY.fullmatch(number.text)
         }
+
+    def barcodes_differ(self, *products: int) -> bool:
+        """Whether two products have retail barcodes, and share none. Then they are two things."""
+        first, second = (
+            {
+                code
+                for code in self.identities.get(product, Identity()).codes
+                if is_gtin(code.zfill(GTIN_LENGTH))
+            }
+            for product in products
+        )
+        return bool(first and second) and first.isdisjoint(second)
 
     def is_labelled(self, product: int) -> bool:
         """Whether it has a number that is printed on things. Plain ones are mostly database ids."""

@@ -236,6 +236,9 @@ def test_the_health_check_finds_faults_and_each_has_its_remedy(
     files = {f"c0/again/{shot}.jpg": photo(2, shot).data for shot in (5, 6)}
     files |= {"c1/p1/wrong.jpg": photo(8, 5).data, "c1/p3/no-image.jpg": photo(70).data}
     mvweb("ingest", write(tmp_path / "more", files), "--catalog=shop")
+    # These two look the same, but their barcodes say that they are not.
+    for key, code in (("p5", "96385074"), ("p11", "55123457")):
+        revise(catalog, key, Revision(attributes={"ean": code}))
     for _ in range(2):
         admin_client.post("/catalogs/shop/health/")
     work()

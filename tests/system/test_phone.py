@@ -165,14 +165,8 @@ def test_no_page_has_a_serious_fault_of_accessibility(page, installed, tmp_path)
             page.emulate_media(color_scheme=scheme)
             for fault in Axe().run(page).response["violations"]:
                 if fault["impact"] in {"serious", "critical"}:
-                    faults.add(
-                        (
-                            page.url.split("/", 3)[3],
-                            scheme,
-                            fault["id"],
-                            fault["nodes"][0]["html"][:120],
-                        )
-                    )
+                    where = fault["nodes"][0]["html"][:120]
+                    faults.add(f"{page.url} {scheme} {fault['id']} {where}")
 
     with installed.serve() as server:
         page.goto(f"{server.url}/accounts/login/")
@@ -210,4 +204,4 @@ def test_no_page_has_a_serious_fault_of_accessibility(page, installed, tmp_path)
                 "for (const part of document.querySelectorAll('details')) part.open = true"
             )
             examine()
-    assert not faults
+    assert not faults, "\n".join(sorted(faults))

@@ -9,7 +9,7 @@ from django.db.models import Count
 from mvweb.models import Catalog, Job
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
-from mvweb.services.catalog import catalogs
+from mvweb.services.catalog import catalogs, facets
 from mvweb.services.catalog.offers import parent_of
 from mvweb.services.imports.report import PLACEHOLDER_CATEGORIES, PLACEHOLDER_NAME
 from mvweb.services.indexes import open_indexes
@@ -55,15 +55,17 @@ def examine(catalog: Catalog, progress: Progress) -> list[Finding]:
             if len({parent_of(product) for product in both}) == 2:  # Else they are variants.
                 yield Finding(kind, [product.key for product in both])
 
+    register = facets.register_of(catalog)
+    distinct = [pair for pair in found.duplicates if register.barcodes_differ(*pair)]
     return [
-        *findings("duplicate", found.duplicates),
+        *findings("duplicate", [pair for pair in found.duplicates if pair not in distinct]),
         *(
             Finding("misfiled", [products[own].key, products[shown].key], picture)
             for picture, own, shown in found.misfiled
             if {own, shown} <= products.keys()
         ),
         *_placeholders(catalog),
-        *findings("look-alike", found.look_alikes),
+        *findings("look-alike", [*distinct, *found.look_alikes][: health.MOST_LOOK_ALIKES]),
     ]
 
 
