@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from evaluation.labels import label_of
 from evaluation.queries import Label, Query, Relevance
 from evaluation.runs import BASELINES, ONE_PHOTO, SINGLE, Run, Summary
 from evaluation.scoring import AnswerKey, Tally
@@ -33,13 +34,16 @@ class Experiment:
     seed: int = 0
     progress: Progress = field(default_factory=Progress)
 
-    def run(self, name: str, index: Index, fusions: Sequence[str] = ALL_FUSIONS) -> list[Run]:
+    def run(
+        self, name: str, index: Index, fusions: Sequence[str] = ALL_FUSIONS, encoder_name: str = ""
+    ) -> list[Run]:
+        label = label_of(name, index.method, encoder_name)
         measurement = _Measurement(self, index, fusions)
         self.progress.stage(f"Evaluating {name}", len(self.queries))
         for number, query in enumerate(self.queries):
             measurement.add(number, query)
             self.progress.advance()
-        return [measurement.finished(name, fusion) for fusion in fusions]
+        return [measurement.finished(name, label, fusion) for fusion in fusions]
 
 
 class _AsSearched(StoreWrapper):
@@ -64,10 +68,12 @@ class _Measurement:
 
         key = AnswerKey(layout.products, plan.labels, plan.relevance)
         self.tallies = {name: Tally(key) for name in fusions}
-        # The default fusion again, with verification off and with fewer photos.
+        # The default fusion again, with verification off and with at most 1, 2, ... photos.
         self.unverified_tally = Tally(key)
         most = min(MOST_PHOTOS, max(len(query.pictures) for query in plan.queries))
         self.by_photos = [Tally(key) for _ in range(most if most > 1 else 0)]
+        if self.by_photos and self.default in self.tallies:
+            self.by_photos[0] = self.tallies.setdefault(ONE_PHOTO, self.by_photos[0])
 
         self.encode_times: list[float] = []
         self.rank_times: dict[str, list[float]] = defaultdict(list)
@@ -81,20 +87,20 @@ class _Measurement:
             self.tallies[fusion].add(query, answer)
             if number % max(1, len(self.plan.queries) // SHORTLIST_QUERIES) == 0:
                 self._check_shortlist(search, answer)
+        alone = [search.only([photo]) for photo in range(len(search))]
         for name in self.baselines.keys() & self.tallies.keys():
-            alone = (search.only([photo]) for photo in range(len(search)))
-            self.tallies[name].add_mean(query, [self.baselines[name].rank(one) for one in alone])
+            self.tallies[name].add_by_photo(query, list(map(self.baselines[name].rank, alone)))
         if self.default not in self.tallies:
             return
         if self.unverified:
             self.unverified_tally.add(query, self.unverified.rank(search))
-        if len(search) >= len(self.by_photos):
-            for count, tally in enumerate(self.by_photos, 1):
-                tally.add(query, self.exact.rank(search.only(range(count))))
+        for count, tally in enumerate(self.by_photos[1:], 2):
+            tally.add(query, self.exact.rank(search.only(range(min(count, len(search))))))
 
-    def finished(self, name: str, fusion: str) -> Run:
+    def finished(self, name: str, label: str, fusion: str) -> Run:
         tally = self.tallies[fusion]
         summary = Summary.of(name, fusion, tally.outcomes, tally.avep, self.plan.seed)
+        summary.label = label
         if fusion not in BASELINES:
             summary.encode_ms = statistics.median(self.encode_times)
             summary.rank_ms = statistics.median(self.rank_times[fusion])

@@ -10,11 +10,12 @@ import plotly.graph_objects as go
 from evaluation import style
 from evaluation.queries import Query
 from evaluation.runs import BASELINES, SINGLE, Run, Summary, by_method, headline
-from evaluation.style import chart, fusion_title, method_colour, method_line, method_title
+from evaluation.style import chart, fusion_title
 from search.metrics import match_curve, reliability
 
 # Table I of Zhang and others, measured on their own products.
 PAPER_RATES = {"svt": 0.829, "bop": 0.853, "avp": 0.931}
+LOCAL_METHODS = {"bow", *PAPER_RATES}
 MOST_CATEGORIES, MOST_PAIRS = 25, 12
 PERCENT = {"tickformat": ".0%", "hoverformat": ".1%"}
 
@@ -25,6 +26,7 @@ class Chart(NamedTuple):
 
 
 def charts(runs: Sequence[Run], queries: Sequence[Query], by: str) -> Iterator[Chart]:
+    _count_namesakes([run.summary for run in runs])
     main = headline(runs)
     summaries = [run.summary for run in main]
     singles = [run.summary for run in runs if run.summary.fusion == SINGLE and run not in main]
@@ -40,14 +42,17 @@ def charts(runs: Sequence[Run], queries: Sequence[Query], by: str) -> Iterator[C
         yield Chart(
             "Reliability: how often each confidence is right", reliability_diagram(calibrated)
         )
-    for method, own in by_method(runs).items():
+    local = [one for one in summaries if one.method in LOCAL_METHODS]
+    for own in by_method(runs).values():
         if len(own) > 1:
-            yield Chart(f"Fusions of {method_title(method)}, with mAP in the legend", fusions(own))
+            beside = [] if own[0].summary.method in LOCAL_METHODS else local
+            title = f"Fusions of {own[0].summary.title}"
+            title += f" beside {' and '.join(one.title for one in beside)}" if beside else ""
+            yield Chart(f"{title}, with mAP in the legend", fusions(own, beside))
     if any(query.category for query in queries):
         yield Chart("The weakest categories", categories(main, queries))
     if pairs := confused_pairs(main[0], queries, by):
-        title = method_title(summaries[0].method)
-        yield Chart(f"What {title} confuses most", confusions(pairs, summaries[0].method))
+        yield Chart(f"What {summaries[0].title} confuses most", confusions(pairs, summaries[0]))
 
 
 def recognition(summaries: Sequence[Summary]) -> go.Figure:
@@ -67,53 +72,46 @@ def recognition(summaries: Sequence[Summary]) -> go.Figure:
 
 
 def methods(summaries: Sequence[Summary], singles: Sequence[Summary]) -> go.Figure:
-    traces = [
-        _avep(
-            one, f"{method_title(one.method)} {fusion_title(one.fusion)}", method_line(one.method)
-        )
-        for one in summaries
-    ]
+    traces = [_method_avep(one) for one in summaries]
     for one in singles:
-        line = method_line(one.method, "dot") | {"mode": "lines"}
-        traces.append(_avep(one, f"{method_title(one.method)} single view", line))
+        line = _line(one, "dot") | {"mode": "lines"}
+        traces.append(_avep(one, f"{_title(one)} single view", line))
     return _avep_chart(traces)
 
 
-def fusions(runs: Sequence[Run]) -> go.Figure:
+def fusions(runs: Sequence[Run], beside: Sequence[Summary] = ()) -> go.Figure:
+    """One method under each fusion, on the same axes as other methods under their own."""
     ordered = sorted(
         (run.summary for run in runs), key=lambda one: (one.fusion in BASELINES, -one.map)
     )
     traces = [
         _avep(one, fusion_title(one.fusion), style.fusion_line(one.fusion)) for one in ordered
     ]
-    return _avep_chart(traces)
+    others = [_method_avep(one).update(line={"width": 4, "dash": "longdash"}) for one in beside]
+    return _avep_chart(traces + others)
 
 
 def against_time(summaries: Sequence[Summary]) -> go.Figure:
-    traces = [_method_trace(one.method, [one.milliseconds], [one.top1], 14) for one in summaries]
+    traces = [_points(one, [one.milliseconds], [one.top1], 14) for one in summaries]
     title, rates = "Milliseconds per query", {**PERCENT, "range": [0, 1.02]}
     return chart(traces, title, "Top-1", xaxis={"rangemode": "tozero"}, yaxis=rates)
 
 
 def against_photos(summaries: Sequence[Summary]) -> go.Figure:
     traces = [
-        go.Scatter(
-            y=one.top1_by_photos, x0=1, name=method_title(one.method), **method_line(one.method)
-        )
-        for one in summaries
+        go.Scatter(y=one.top1_by_photos, x0=1, name=_title(one), **_line(one)) for one in summaries
     ]
-    return chart(traces, "Photos in the query", "Top-1", xaxis={"dtick": 1}, yaxis=PERCENT)
+    rates = {**PERCENT, "autorangeoptions": {"clipmin": 0, "clipmax": 1.02}}
+    return chart(traces, "Most photos in the query", "Top-1", xaxis={"dtick": 1}, yaxis=rates)
 
 
 def matches(runs: Sequence[Run]) -> go.Figure:
     traces = []
     for run in runs:
-        outcomes, method = run.outcomes, run.summary.method
+        outcomes, summary = run.outcomes, run.summary
         absent = np.array(outcomes.score)[~outcomes.answerable]
         false, right = match_curve(outcomes.scored("score"), outcomes.scored("top1") > 0.5, absent)
-        traces.append(
-            go.Scatter(x=false, y=right, name=method_title(method), **method_line(method))
-        )
+        traces.append(go.Scatter(x=false, y=right, name=_title(summary), **_line(summary)))
         traces[-1].line.shape = "hv"
     x, y = "Absent products accepted", "Present products accepted and right"
     return chart(traces, x, y, xaxis=PERCENT, yaxis=PERCENT, showlegend=True)
@@ -127,15 +125,13 @@ def reliability_diagram(runs: Sequence[Run]) -> go.Figure:
         )
     ]
     for run in runs:
-        outcomes, method = run.outcomes, run.summary.method
+        outcomes, summary = run.outcomes, run.summary
         said, right, counts = reliability(
             np.array(outcomes.confidence), np.array(outcomes.top1), ~outcomes.answerable
         )
         hover = [f"{count} queries" for count in counts]
         traces.append(
-            go.Scatter(
-                x=said, y=right, text=hover, name=method_title(method), **method_line(method)
-            )
+            go.Scatter(x=said, y=right, text=hover, name=_title(summary), **_line(summary))
         )
     scale = {**PERCENT, "range": [-0.02, 1.02]}
     return chart(
@@ -152,8 +148,7 @@ def categories(runs: Sequence[Run], queries: Sequence[Query]) -> go.Figure:
     weakest = np.argsort(rates[0], kind="stable")[:MOST_CATEGORIES][::-1]
     labels = [style.text(name) for name in names[weakest]]
     traces = [
-        _method_trace(run.summary.method, own[weakest], labels, 9)
-        for run, own in zip(runs, rates, strict=True)
+        _points(run.summary, own[weakest], labels, 9) for run, own in zip(runs, rates, strict=True)
     ]
     axes = {"xaxis": {**PERCENT, "range": [-0.03, 1.03]}, "yaxis": {"type": "category", "dtick": 1}}
     height = 150 + max(20, 5 * len(runs)) * len(labels)
@@ -169,10 +164,10 @@ def confused_pairs(
     return wrong.most_common(MOST_PAIRS)
 
 
-def confusions(pairs: Sequence[tuple[tuple[str, str], int]], method: str) -> go.Figure:
+def confusions(pairs: Sequence[tuple[tuple[str, str], int]], summary: Summary) -> go.Figure:
     labels = [f"{style.text(asked)}<br>taken for {style.text(got)}" for (asked, got), _ in pairs]
     counts = [count for _, count in pairs]
-    bars = go.Bar(y=labels, x=counts, orientation="h", marker_color=method_colour(method))
+    bars = go.Bar(y=labels, x=counts, orientation="h", marker_color=_mark(summary)[0])
     axes = {
         "xaxis": {"dtick": max(1, max(counts) // 5)},
         "yaxis": {"autorange": "reversed", "tickfont": {"size": 11}},
@@ -182,6 +177,7 @@ def confusions(pairs: Sequence[tuple[tuple[str, str], int]], method: str) -> go.
 
 def query_sets(summaries: Mapping[str, Sequence[Summary]]) -> go.Figure:
     """Each method's top-1 on each of a catalogue's query sets."""
+    _count_namesakes([one for own in summaries.values() for one in own])
     patterns = ("", "/", ".", "x", "-", "\\")
     traces = [
         _bars(own, style.text(name)).update(marker_pattern_shape=pattern, showlegend=True)
@@ -196,9 +192,9 @@ def _bars(summaries: Sequence[Summary], name: str) -> go.Bar:
     return go.Bar(
         name=name,
         showlegend=False,
-        x=[method_title(one.method) for one in summaries],
+        x=[_title(one) for one in summaries],
         y=rates,
-        marker_color=[method_colour(one.method) for one in summaries],
+        marker_color=[_mark(one)[0] for one in summaries],
         error_y={
             "array": high - rates,
             "arrayminus": rates - low,
@@ -218,9 +214,32 @@ def _avep(summary: Summary, name: str, line: dict[str, Any]) -> go.Scatter:
     return go.Scatter(y=summary.avep, x0=1, name=f"{name} ({summary.map:.3f})", **line)
 
 
-def _method_trace(method: str, x: Any, y: Any, size: int) -> go.Scatter:
-    colour, symbol = style.method_mark(method)
+def _method_avep(summary: Summary) -> go.Scatter:
+    return _avep(summary, f"{_title(summary)} {fusion_title(summary.fusion)}", _line(summary))
+
+
+def _points(summary: Summary, x: Any, y: Any, size: int) -> go.Scatter:
+    colour, symbol = _mark(summary)
     marker = {"color": colour, "symbol": symbol, "size": size}
     return go.Scatter(
-        x=x, y=y, name=method_title(method), mode="markers", marker=marker, showlegend=True
+        x=x, y=y, name=_title(summary), mode="markers", marker=marker, showlegend=True
     )
+
+
+def _count_namesakes(summaries: Sequence[Summary]) -> None:
+    by_kind: dict[str, dict[str, int]] = {}
+    for summary in summaries:
+        known = by_kind.setdefault(summary.method.partition(":")[0], {})
+        summary.namesakes = known.setdefault(summary.title, len(known))
+
+
+def _title(summary: Summary) -> str:
+    return style.text(summary.title)
+
+
+def _mark(summary: Summary) -> tuple[str, str]:
+    return style.method_mark(summary.method, summary.namesakes)
+
+
+def _line(summary: Summary, dash: str = "solid") -> dict[str, Any]:
+    return style.method_line(summary.method, dash, summary.namesakes)

@@ -1,12 +1,13 @@
 """The outcome of one method under one fusion."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from evaluation.statistics import interval
+from evaluation.labels import method_title
+from evaluation.statistics import interval, wilson_interval
 from search.arrays import Array
 
 # One photo against each product's first view, and one photo against all views.
@@ -14,8 +15,18 @@ SINGLE, ONE_PHOTO = "single", "one-photo"
 BASELINES = (SINGLE, ONE_PHOTO)
 
 
+class Attempt(NamedTuple):
+    """One search. A baseline makes one for each photo of a query, and a fusion one in all."""
+
+    photo: int | None
+    # Of the first right answer, or 0 if there is none.
+    rank: int
+    average_precision: float
+    returned: list[str]
+
+
 class Outcomes(BaseModel):
-    """An item per query. A baseline's rates are means over photos; the rest is the first's."""
+    """An item per query. A baseline's rates are means over the query's attempts."""
 
     top1: list[float] = []
     recall5: list[float] = []
@@ -26,6 +37,16 @@ class Outcomes(BaseModel):
     score: list[float] = []
     verdict: list[str] = []
     confidence: list[float] = []
+    # Only a baseline has these.
+    by_photo: list[list[Attempt]] = []
+
+    def attempts(self, at: int) -> list[Attempt]:
+        if self.by_photo:
+            return self.by_photo[at]
+        return [Attempt(None, self.rank[at], self.average_precision[at], self.returned[at])]
+
+    def ranks(self, at: int) -> list[int]:
+        return [attempt.rank for attempt in self.attempts(at)]
 
     @property
     def answerable(self) -> Array:
@@ -40,6 +61,9 @@ class Summary(BaseModel):
 
     method: str
     fusion: str
+    label: str = ""
+    # How many methods of the same kind come before it in a chart.
+    namesakes: int = Field(default=0, exclude=True)
     top1: float
     map: float
     top1_interval: tuple[float, float]
@@ -68,8 +92,11 @@ class Summary(BaseModel):
             fusion=fusion,
             top1=top1.mean(),
             map=precision.mean(),
-            top1_interval=interval(top1, seed),
-            map_interval=interval(precision, seed),
+            top1_interval=wilson_interval(top1.mean(), len(top1)),
+            # Resampling equal values gives an interval without a width.
+            map_interval=interval(precision, seed)
+            if np.ptp(precision)
+            else wilson_interval(precision.mean(), len(precision)),
             recall5=outcomes.scored("recall5").mean(),
             recall10=outcomes.scored("recall10").mean(),
             queries=len(top1),
@@ -84,6 +111,10 @@ class Summary(BaseModel):
         return summary
 
     @property
+    def title(self) -> str:
+        return self.label or method_title(self.method)
+
+    @property
     def milliseconds(self) -> float | None:
         return None if self.rank_ms is None else (self.encode_ms or 0) + self.rank_ms
 
@@ -96,13 +127,19 @@ class Run(BaseModel):
 AnyRun = TypeVar("AnyRun", bound=Run)
 
 
-def by_method(runs: Iterable[AnyRun]) -> dict[str, list[AnyRun]]:
-    grouped: dict[str, list[AnyRun]] = {}
+def by_method(runs: Iterable[AnyRun]) -> dict[tuple[str, str], list[AnyRun]]:
+    """By name and title, since a notebook may run one method with several settings."""
+    grouped: dict[tuple[str, str], list[AnyRun]] = {}
     for run in runs:
-        grouped.setdefault(run.summary.method, []).append(run)
+        grouped.setdefault((run.summary.method, run.summary.title), []).append(run)
     return grouped
 
 
 def headline(runs: Sequence[AnyRun]) -> list[AnyRun]:
     """Each method under its own fusion. Picking its best one would be fitting to the queries."""
     return [max(own, key=lambda run: run.summary.is_default) for own in by_method(runs).values()]
+
+
+def under_fusion(runs: Sequence[AnyRun], fusion: str) -> list[AnyRun]:
+    """Each method under this fusion, or under its own if that fusion was not run."""
+    return [run for run in runs if run.summary.fusion == fusion] or headline(runs)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from evaluation.queries import Label, Query, Relevance
-from evaluation.runs import Outcomes
+from evaluation.runs import Attempt, Outcomes
 from search import metrics
 from search.arrays import Array
 from search.pipeline.answer import Answer
@@ -36,23 +36,33 @@ class Tally:
         self.avep = np.zeros(min(LONGEST_LIST, len(key.products)))
 
     def add(self, query: Query, answer: Answer) -> None:
-        self.add_mean(query, [answer])
+        self._add_mean(query, [answer])
         if answer.verdict:
             self.outcomes.verdict.append(answer.verdict)
             self.outcomes.confidence.append(answer.confidence or 0)
 
-    def add_mean(self, query: Query, answers: Sequence[Answer]) -> None:
-        """The rates are means over the answers, and the rest is the first one's."""
+    def add_by_photo(self, query: Query, answers: Sequence[Answer]) -> None:
+        self.outcomes.by_photo.append(self._add_mean(query, answers))
+
+    def _add_mean(self, query: Query, answers: Sequence[Answer]) -> list[Attempt]:
         relevant, outcomes = self.key.relevant(query, answers), self.outcomes
-        ranks = metrics.first_right_rank(relevant)
+        ranks, precisions = metrics.first_right_rank(relevant), metrics.average_precision(relevant)
         for column, k in ((outcomes.top1, 1), (outcomes.recall5, 5), (outcomes.recall10, 10)):
             column.append(float(metrics.recall_at(ranks, k).mean()))
-        outcomes.average_precision.append(float(metrics.average_precision(relevant).mean()))
-        outcomes.rank.append(int(ranks[0]))
-        returned = answers[0].order[:KEPT_RESULTS].tolist()
-        outcomes.returned.append([self.key.labels[product].product for product in returned])
+        attempts = [
+            Attempt(photo, int(ranks[photo]), float(precisions[photo]), self._returned(answer))
+            for photo, answer in enumerate(answers)
+        ]
+        outcomes.average_precision.append(float(precisions.mean()))
+        outcomes.rank.append(attempts[0].rank)
+        outcomes.returned.append(attempts[0].returned)
         outcomes.score.append(answers[0].score)
         self.avep += metrics.avep_at(relevant, LONGEST_LIST).mean(axis=0)
+        return attempts
+
+    def _returned(self, answer: Answer) -> list[str]:
+        best = answer.order[:KEPT_RESULTS].tolist()
+        return [self.key.labels[product].product for product in best]
 
     @property
     def top1(self) -> float | None:

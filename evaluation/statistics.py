@@ -30,7 +30,7 @@ def wilson_interval(rate: float, count: int) -> tuple[float, float]:
     pull = 1.96**2 / count
     centre = (rate + pull / 2) / (1 + pull)
     margin = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
-    return centre - margin, centre + margin
+    return max(0.0, min(rate, centre - margin)), min(1.0, max(rate, centre + margin))
 
 
 def paired_difference(left: Array, right: Array, seed: int = 0) -> Difference:

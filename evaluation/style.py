@@ -6,7 +6,6 @@ from typing import Any
 import plotly.graph_objects as go
 
 from evaluation.runs import ONE_PHOTO, SINGLE
-from search.methods import METHODS
 
 # Okabe and Ito's palette for methods, and Paul Tol's muted one for fusions. Both were designed
 # for colour-blind readers.
@@ -16,11 +15,19 @@ METHOD_MARKS = {
     "dinov2": ("#56B4E9", "hexagon"),
     "finetune": ("#332288", "pentagon"),
     "vgg": ("#000000", "x"),
+    "own": ("#AA4499", "cross"),
     "bow": ("#8C8C8C", "square"),
     "svt": ("#CC79A7", "triangle-down"),
     "bop": ("#E69F00", "triangle-up"),
     "avp": ("#D55E00", "diamond"),
 }
+SPARE_MARKS = [
+    ("#882255", "bowtie"),
+    ("#999933", "hourglass"),
+    ("#44AA99", "triangle-left"),
+    ("#CC6677", "triangle-right"),
+    ("#117733", "hexagram"),
+]
 FUSION_MARKS = {
     "ef-max": ("#882255", "square", "dash"),
     "ef-avg": ("#CC6677", "circle", "dash"),
@@ -35,25 +42,19 @@ FUSION_MARKS = {
 }
 
 
-def method_title(name: str) -> str:
-    kind, _, model = name.partition(":")
-    return f"{METHODS[kind].title} {model}".strip()
-
-
-def method_mark(name: str) -> tuple[str, str]:
+def method_mark(name: str, namesakes: int = 0) -> tuple[str, str]:
+    """A colour and a marker. Another model of a kind that the chart already has gets a spare."""
+    if namesakes:
+        return SPARE_MARKS[(namesakes - 1) % len(SPARE_MARKS)]
     return METHOD_MARKS.get(name.partition(":")[0], ("#777777", "circle"))
-
-
-def method_colour(name: str) -> str:
-    return method_mark(name)[0]
 
 
 def fusion_title(name: str) -> str:
     return {SINGLE: "Single view", ONE_PHOTO: "One photo, all views"}.get(name, name.upper())
 
 
-def method_line(name: str, dash: str = "solid") -> dict[str, Any]:
-    return _line(*method_mark(name), dash)
+def method_line(name: str, dash: str = "solid", namesakes: int = 0) -> dict[str, Any]:
+    return _line(*method_mark(name, namesakes), dash)
 
 
 def fusion_line(name: str) -> dict[str, Any]:

@@ -11,24 +11,29 @@ from search.sources.products.own_export import escaped
 
 
 def result_rows(runs: Sequence[Run], queries: Sequence[Query]) -> Iterator[dict[str, Any]]:
+    """A row for each search. Their means, by `weight`, are the figures of the summary."""
     for run in runs:
         outcomes = run.outcomes
         for at, query in enumerate(queries):
-            yield {
-                "method": run.summary.method,
-                "fusion": run.summary.fusion,
-                "query": query.name,
-                "product": query.product,
-                "category": query.category,
-                "returned": outcomes.returned[at][0],
-                "verdict": outcomes.verdict[at] if outcomes.verdict else None,
-                "confidence": outcomes.confidence[at] if outcomes.confidence else None,
-                "rank": outcomes.rank[at] or None,
-                **{
-                    metric: getattr(outcomes, metric)[at] if outcomes.rank[at] else None
-                    for metric in ("top1", "average_precision")
-                },
-            }
+            attempts = outcomes.attempts(at)
+            for photo, rank, precision, returned in attempts:
+                top1 = outcomes.top1[at] if photo is None else float(rank == 1)
+                yield {
+                    "method": run.summary.method,
+                    "fusion": run.summary.fusion,
+                    "query": query.name,
+                    "product": query.product,
+                    "category": query.category,
+                    "returned": returned[0],
+                    "verdict": outcomes.verdict[at] if outcomes.verdict else None,
+                    "confidence": outcomes.confidence[at] if outcomes.confidence else None,
+                    "rank": rank or None,
+                    "top1": top1 if rank else None,
+                    "average_precision": precision if rank else None,
+                    "photo": None if photo is None else photo + 1,
+                    "weight": 1 / len(attempts),
+                    "label": run.summary.title,
+                }
 
 
 def as_csv(rows: Sequence[dict[str, Any]]) -> bytes:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, Generic, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from search.arrays import Array, unit
 from search.corpus import Corpus
@@ -29,6 +30,12 @@ class VectorMethod(Method[Fitted, Content], Generic[Fitted, Content]):
     # Whether the vectors of an early fusion are scaled back to unit length.
     renormalise: bool = True
     shortlist: int = Field(default=100, ge=1)
+
+    @field_validator("checkpoint")
+    @classmethod
+    def _from_anywhere(cls, name: str) -> str:
+        """A saved setting is also read by processes that work in another folder."""
+        return str(Path(name).absolute()) if name and Path(name).is_dir() else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,3 +83,4 @@ class Vgg(Embedding):
 SIGLIP2 = Embedding()
 DINOV2 = Embedding(checkpoint="facebook/dinov2-small")
 VGG = Vgg()
+OWN = Embedding(checkpoint="")

@@ -22,6 +22,7 @@ METHODS = {
     "dinov2": Listed("search.dense:DINOV2", "DINOv2"),
     "finetune": Listed("search.dense:SIGLIP2", "Fine-tuned"),
     "vgg": Listed("search.dense:VGG", "VGG"),
+    "own": Listed("search.dense:OWN", "Own encoder"),
     "bow": Listed("search.local.method:BOW", "BoW"),
     "svt": Listed("search.local.method:SVT", "SVT"),
     "bop": Listed("search.local.method:BOP", "BoP"),

@@ -7,6 +7,7 @@ from collections import defaultdict
 from email.utils import formatdate, parsedate_to_datetime
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 import zxingcpp
@@ -155,3 +156,9 @@ class _PictureHandler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def documented(page):
+    """The Python examples on a page of the manual."""
+    text = (Path(__file__).parents[1] / "docs" / page).read_text()
+    return [part.partition("```")[0] for part in text.split("```python")[1:]]

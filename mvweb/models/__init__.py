@@ -1,6 +1,6 @@
 from mvweb.models.batch import Batch
 from mvweb.models.catalog import Catalog, Facet, Product, View
-from mvweb.models.evaluation import Evaluation, SpeedReport, StoredRun
+from mvweb.models.evaluation import EvaluatedPicture, Evaluation, SpeedReport, StoredRun
 from mvweb.models.feed import Feed
 from mvweb.models.feedback import Feedback, FeedbackPhoto
 from mvweb.models.history import Change, ChangedProduct, KeptPicture
@@ -20,6 +20,7 @@ __all__ = [
     "Change",
     "ChangedProduct",
     "Download",
+    "EvaluatedPicture",
     "Evaluation",
     "Facet",
     "Feed",

@@ -22,6 +22,8 @@ class TrainedModel(models.Model):
     history = models.JSONField(default=list)
     # The validation scores of the encoder that a fine-tuned one was up against.
     baseline = models.JSONField(default=dict)
+    # The top-1 of the default search with it and with the `current` encoder, and if it `has_won`.
+    contest = models.JSONField(default=dict)
     is_ready = models.BooleanField(default=False)
     is_encoder = models.BooleanField(default=False)
 
@@ -40,3 +42,15 @@ class TrainedModel(models.Model):
     @property
     def scores(self) -> dict[str, float]:
         return self.history[-1] if self.history else {}
+
+    @property
+    def outcome(self) -> str:
+        """What came of its contest, if it has had one."""
+        result = self.contest
+        if "tuned" not in result:
+            return "Not adopted: no product has a second picture to try it with." if result else ""
+        rates = f"{result['tuned']:.0%} against {result['current']:.0%}"
+        if result["has_won"]:
+            return f"Adopted: search was better, {rates}."
+        was = "worse" if result["tuned"] < result["current"] else "no better"
+        return f"Not adopted: search was {was}, {rates}."

@@ -1,16 +1,19 @@
 """Starting evaluations, and the query sets that they use."""
 
+from collections.abc import Iterator, Sequence
+
 from django.conf import settings
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from mvweb.models import Catalog, Evaluation, Job, QueryList, SpeedReport
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs
-from mvweb.services.experiments import evaluating, query_lists
+from mvweb.services.experiments import dashboard, evaluating, query_lists
 from mvweb.services.indexes import presets
 from mvweb.web.forms import EvaluationForm, QuerySetForm
 from mvweb.web.packing import Packer, packing_uploads
@@ -22,9 +25,12 @@ from search.sources.queries import find_queries
 
 def overview(request: HttpRequest) -> HttpResponse:
     evaluations = Evaluation.objects.select_related("catalog", "job").defer("queries", "job__log")
+    page = page_of(request, evaluations.defer("products"), 20)
+    for evaluation in page:
+        evaluation.titles = dashboard.titles(evaluation)
     query_sets = QueryList.objects.filter(catalog__deleted=None)
     context = {
-        "page": page_of(request, evaluations, 20),
+        "page": page,
         "active_jobs": Job.objects.filter(kind="evaluate", state__in=ACTIVE),
         "query_lists": query_sets.select_related("catalog").annotate(size=Count("photos")),
         "speed": SpeedReport.objects.first(),
@@ -46,13 +52,16 @@ def start(request: HttpRequest) -> HttpResponse:
                 query_list,
                 form["method"],
                 relevance=form["relevance"],
-                settings={"verify": False} if form["unverified"] else {},
+                settings=_verification(form["method"], form["verify"]),
                 seed=form["seed"] or 0,
             )
             return redirect(jobs.send(job))
+    given, methods = request.POST or request.GET, presets.available()
     context = {
-        "catalogs": Catalog.objects.prefetch_related("query_lists"),
-        "methods": presets.available(),
+        "choices": list(_data_choices()),
+        "methods": methods,
+        "given": given,
+        "ticked": given.getlist("method") if request.POST else methods[:2],
     }
     return render(request, "benchmarks/start.html", context)
 
@@ -68,14 +77,29 @@ def upload_queries(request: HttpRequest, packer: Packer) -> HttpResponse:
         if catalog.query_lists.filter(name=name).exists():
             raise InputError("Give the query set a name that this catalogue does not have yet")
         label, archive = packer.archive()
-        query_lists.save(catalog, name, find_queries(Archive(archive, label)))
+        queries = find_queries(Archive(archive, label))
+        query_lists.require_answers(catalog, queries)
+        saved = query_lists.save(catalog, name, queries)
     except InputError as error:
         return JsonResponse({"error": str(error)}, status=error.http_status)
     messages.success(request, f"Stored the query set {name}.")
-    return JsonResponse({"next": redirect("start-evaluation").url})
+    return JsonResponse({"next": f"{reverse('start-evaluation')}?data={catalog.pk}:{saved.pk}"})
 
 
 @action("That query set has already been deleted.", "benchmarks")
 def delete_queries(request: HttpRequest, pk: int) -> HttpResponse:
     query_lists.delete(get_object_or_404(QueryList, pk=pk))
     return redirect("benchmarks")
+
+
+def _data_choices() -> Iterator[tuple[str, str]]:
+    for catalog in Catalog.objects.prefetch_related("query_lists"):
+        for one in catalog.query_lists.all():
+            yield f"{catalog.pk}:{one.pk}", f"{catalog.name}: {one.name}"
+        yield str(catalog.pk), f"{catalog.name}: hold some of its own pictures out"
+
+
+def _verification(methods: Sequence[str], verify: bool | None) -> dict[str, bool]:
+    """It is ignored if none of the methods verifies."""
+    applies = verify is not None and any("verify" in evaluating.fields(name) for name in methods)
+    return {"verify": bool(verify)} if applies else {}

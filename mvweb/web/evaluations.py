@@ -4,13 +4,15 @@ import io
 from typing import Any
 
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from evaluation.runs import headline
+from evaluation.queries import Query
+from evaluation.runs import Attempt, under_fusion
 from mvweb.models import Evaluation, StoredRun
-from mvweb.services.catalog import catalogs
-from mvweb.services.experiments import dashboard
+from mvweb.services.experiments import comparing, dashboard, records
+from mvweb.services.experiments.records import Gallery
 from mvweb.web.shortcuts import action, showing_mistakes
 
 
@@ -29,70 +31,81 @@ def export(request: HttpRequest, pk: int, name: str) -> FileResponse:
 
 @action("That evaluation has already been deleted.", "benchmarks")
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
-    get_object_or_404(Evaluation, pk=pk).job.delete()
+    job = get_object_or_404(Evaluation, pk=pk).job
+    with transaction.atomic():
+        records.delete(Evaluation.objects.filter(pk=pk))
+        job.delete()
     return redirect("benchmarks")
 
 
 def failures(request: HttpRequest, pk: int) -> HttpResponse:
+    """What one run got wrong, beside what the evaluation's other methods returned first."""
     row = get_object_or_404(StoredRun, pk=pk)
-    outcomes, queries = dashboard.run_of(row).outcomes, dashboard.queries_of(row.evaluation)
-    wrong = [at for at, rank in enumerate(outcomes.rank) if rank > 1]
-    page = Paginator(wrong, 24).get_page(request.GET.get("page"))
-    pairs = {at: (queries[at].product, outcomes.returned[at][0]) for at in page}
-    products = catalogs.covers(
-        row.evaluation.catalog, (key for one in pairs.values() for key in one)
-    )
-    cases = [
-        {
-            "number": at,
-            "query": queries[at],
-            "rank": outcomes.rank[at],
-            "right": products.get(right),
-            "returned": _shown(products, [returned])[0],
-        }
-        for at, (right, returned) in pairs.items()
+    evaluation, failed = row.evaluation, dashboard.run_of(row)
+    gallery, queries = Gallery(evaluation), records.queries_of(evaluation)
+    others = under_fusion(dashboard.runs_of(evaluation), row.fusion)
+    runs = [failed, *(run for run in others if run.summary.method != row.method)]
+    wrong = [
+        (at, attempt)
+        for at in range(len(queries))
+        for attempt in failed.outcomes.attempts(at)
+        if attempt.rank > 1
     ]
-    return render(request, "benchmarks/failures.html", {"run": row, "page": page, "cases": cases})
+    page = Paginator(wrong, 24).get_page(request.GET.get("page"))
+    cases = [
+        _case(gallery, queries[at], attempt)
+        | {
+            "number": at,
+            "right": gallery.right_answer(queries[at]),
+            "firsts": [
+                (run.summary.title, *_returned(gallery, queries[at], theirs)[0])
+                for run in runs
+                for theirs in run.outcomes.attempts(at)
+                if theirs.photo == attempt.photo
+            ],
+        }
+        for at, attempt in page
+    ]
+    context = {"evaluation": evaluation, "run": failed.summary, "page": page, "cases": cases}
+    return render(request, "benchmarks/failures.html", context)
 
 
 def query(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     evaluation = get_object_or_404(Evaluation, pk=pk)
     if number >= len(evaluation.queries):
         raise Http404
-    asked, runs = dashboard.queries_of(evaluation)[number], headline(dashboard.runs_of(evaluation))
-    keys = [key for run in runs for key in run.outcomes.returned[number]]
-    products = catalogs.covers(evaluation.catalog, keys)
-    rows = [
-        (run.summary, run.outcomes.rank[number], _shown(products, run.outcomes.returned[number]))
-        for run in runs
-    ]
-    context = {"evaluation": evaluation, "query": asked, "rows": rows}
+    gallery, asked = Gallery(evaluation), records.queries_of(evaluation)[number]
+    context = {
+        "evaluation": evaluation,
+        "query": asked,
+        "photos": list(map(gallery.photo, asked.pictures)),
+        "rows": [
+            (run.summary, attempt, _returned(gallery, asked, attempt))
+            for run in under_fusion(dashboard.runs_of(evaluation), request.GET.get("fusion", ""))
+            for attempt in run.outcomes.attempts(number)
+        ],
+    }
     return render(request, "benchmarks/query.html", context)
 
 
 def compare(request: HttpRequest) -> HttpResponse:
-    runs = StoredRun.objects.select_related("evaluation__catalog")
-    choices = runs.defer("outcomes", "settings", "summary", "evaluation__queries")
+    runs = StoredRun.objects.select_related("evaluation__catalog").defer("evaluation__views")
+    choices = runs.defer("outcomes", "settings", "evaluation__queries", "evaluation__products")
     context: dict[str, Any] = {"choices": choices.order_by("-evaluation", "pk")[:1000]}
     picked = [request.GET.get(side, "") for side in "ab"]
     context["sides"] = list(zip("ab", picked, strict=True))
     if all(one.isdecimal() for one in picked):
         left, right = (get_object_or_404(runs, pk=one) for one in picked)
-        context["runs"] = ours, theirs = dashboard.run_of(left), dashboard.run_of(right)
+        context |= {"runs": [dashboard.run_of(left), dashboard.run_of(right)], "left": left}
         with showing_mistakes(request):
-            context["differences"] = dashboard.differences(left, right)
-            ranks = zip(
-                left.evaluation.queries, ours.outcomes.rank, theirs.outcomes.rank, strict=True
-            )
-            context["evaluation"] = left.evaluation
-            context["changed"] = [
-                (at, asked[0], first, second)
-                for at, (asked, first, second) in enumerate(ranks)
-                if (first == 1) != (second == 1)
-            ]
+            context["comparison"] = comparing.compare(left, right)
     return render(request, "benchmarks/compare.html", context)
 
 
-def _shown(products: dict[str, Any], keys: list[str]) -> list[Any]:
-    """A product that has been removed since is shown by its key."""
-    return [products.get(key, {"key": key, "title": key}) for key in keys]
+def _case(gallery: Gallery, asked: Query, attempt: Attempt) -> dict[str, Any]:
+    used = asked.pictures if attempt.photo is None else [asked.pictures[attempt.photo]]
+    return {"query": asked, "rank": attempt.rank, "photos": list(map(gallery.photo, used))}
+
+
+def _returned(gallery: Gallery, asked: Query, attempt: Attempt) -> list[tuple[records.Shown, bool]]:
+    return [(gallery.product(key), gallery.is_right(asked, key)) for key in attempt.returned]

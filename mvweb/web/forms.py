@@ -225,7 +225,7 @@ class EvaluationForm(Form):
     method = Texts(required=False)
     relevance = forms.CharField(required=False, empty_value="product")
     seed = forms.IntegerField(required=False)
-    unverified = forms.BooleanField(required=False)
+    verify = forms.NullBooleanField()
 
 
 class TrainingForm(Form):

@@ -63,7 +63,7 @@ def empty(request: HttpRequest, name: str) -> HttpResponse:
     catalog = get_object_or_404(Catalog, name=name)
     newest = EmptyHistoryForm.read(request.POST)["newest"]
     seen = catalog.changes.filter(pk__lte=newest) if newest else catalog.changes.all()
-    if history.forget(catalog, seen):
+    if history.forget(catalog, seen, is_erasing=True):
         messages.success(request, "The history is emptied, and what it kept is deleted.")
     else:
         messages.info(request, "The history has already been emptied.")

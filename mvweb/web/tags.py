@@ -3,7 +3,7 @@ from django.templatetags.static import static
 from django.urls import reverse
 from django.utils.html import format_html
 
-from evaluation import style
+from evaluation import labels, style
 from mvweb.services.catalog.offers import offer_of
 from mvweb.services.imports import feeds
 from search.sources.markup import readable
@@ -44,5 +44,5 @@ def percent(rate: float | None) -> str:
 
 register.filter("offer", offer_of)
 register.filter(readable)
-register.filter(style.method_title)
+register.filter(labels.method_title)
 register.filter(style.fusion_title)

@@ -36,10 +36,11 @@ def page(request: HttpRequest) -> HttpResponse:
                 job = trained_models.create_job(catalog, kind, settings, form["init"], form["name"])
                 return redirect(jobs.send(job))
             recipe, views = RECIPES[kind].changed(settings), catalog.view_count
+            is_refining = bool(form["init"])
             context |= {
                 "recipe": recipe,
-                "epochs": recipe.epoch_count(views, False, bool(form["init"])),
-                "estimates": [recipe.estimate_seconds(views, on_gpu) for on_gpu in (False, True)],
+                "epochs": recipe.epoch_count(views, False, is_refining),
+                "estimate": recipe.estimate_seconds(views, False, is_refining),
             }
     return render(request, "training/page.html", context)
 

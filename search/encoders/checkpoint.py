@@ -20,6 +20,8 @@ CONFIG, WEIGHTS, KERAS_WEIGHTS = "config.json", "model.safetensors", "model.weig
 VOCABULARY = "vocab.json"
 TOKENIZER, TEXT_LENGTH = "tokenizer.model", 64
 FORMAT = 1
+# A user's own encoder has this type. It is a folder with a description, or a name with a prefix.
+OWN, DESCRIPTION, PLUGIN = "own", "encoder.json", "plugin:"
 
 logger = logging.getLogger(__name__)
 
@@ -112,7 +114,7 @@ class Checkpoint:
     @cached_property
     def fingerprint(self) -> str:
         """Names the shape and the weights, wherever they lie."""
-        return hashlib.sha256(f"{self.config}{_digest(self.weights)}".encode()).hexdigest()[:16]
+        return hashlib.sha256(f"{self.config}{file_digest(self.weights)}".encode()).hexdigest()[:16]
 
 
 class DetectorCheckpoint(Checkpoint):
@@ -143,11 +145,20 @@ def cache_folder() -> Path:
 
 @cache
 def find_checkpoint(name: str) -> Checkpoint:
-    """A local folder, or a Hub model. The Hub is contacted only if it is not cached."""
+    """A local folder, a plugin, or a Hub model. The Hub is contacted only if it is not cached."""
+    from search.encoders.own import OnnxCheckpoint, PluginCheckpoint  # They build on this module.
+
+    if not name:
+        raise InputError("Name your encoder: `mvweb index --method own --set checkpoint=FOLDER`")
+    if name.startswith(PLUGIN):
+        return PluginCheckpoint(Path(name.removeprefix(PLUGIN)))
+    if Path(name).is_file():
+        raise InputError(f"The encoder {name} is a file; name the folder that holds it")
     folder = Path(name) if Path(name).is_dir() else _from_hub(name)
-    checkpoint = Checkpoint(folder.resolve())
-    if not (folder / CONFIG).is_file():
-        raise InputError(f"The encoder {name} has no {CONFIG}")
+    is_onnx = (folder / DESCRIPTION).is_file()
+    checkpoint = (OnnxCheckpoint if is_onnx else Checkpoint)(folder.resolve())
+    if not (is_onnx or (folder / CONFIG).is_file()):
+        raise InputError(f"The encoder {name} has no {CONFIG} or {DESCRIPTION}")
     if not checkpoint.weights.is_file():
         raise InputError(f"The encoder {name} has no {checkpoint.weights.name}")
     return checkpoint
@@ -190,7 +201,7 @@ def _from_hub(name: str) -> Path:
     return Path(weights).parent
 
 
-def _digest(file: Path) -> str:
+def file_digest(file: Path) -> str:
     """The file's SHA-256, remembered because hashing gigabytes would slow every start."""
     status = file.stat()
     identity = f"{file.resolve()} {status.st_size} {status.st_mtime_ns}"

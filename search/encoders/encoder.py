@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from search.arrays import Array, unit
-from search.encoders.checkpoint import Checkpoint, VggConfig, VisionConfig
+from search.encoders.checkpoint import OWN, Checkpoint, VggConfig, VisionConfig
 from search.fusion import squared_lengths
 from search.images import Photo, decode, plain_backdrop
 from search.parallel import CORES, batched, on_all_cores
@@ -23,6 +23,7 @@ Network = Callable[[Array], Sequence[Array]]
 
 FEATURES_VERSION = 1
 BATCH = 32
+TOKEN_WIDTH = 256
 TOKEN_SCALE = 32  # Narrowed tokens have a spread of about 1.
 
 
@@ -82,15 +83,18 @@ class Encoder(ABC, Generic[Output]):
 
     def _loaded(self) -> Network:
         with self._loading:
-            if self._network is None and os.environ.get("MVWEB_RUNTIME") == "tensorflow":
-                from search.encoders.networks import feature_network
-
-                self._network = feature_network(self.checkpoint).predict_on_batch
-            elif self._network is None:
-                from search.encoders.runtime import CompiledNetwork, exported
-
-                self._network = CompiledNetwork(exported(self.checkpoint))
+            if self._network is None:
+                self._network = self._load()
             return self._network
+
+    def _load(self) -> Network:
+        if os.environ.get("MVWEB_RUNTIME") == "tensorflow":
+            from search.encoders.networks import feature_network
+
+            return feature_network(self.checkpoint).predict_on_batch
+        from search.encoders.runtime import CompiledNetwork, exported
+
+        return CompiledNetwork(exported(self.checkpoint))
 
 
 class VggEncoder(Encoder[VggFeatures]):
@@ -118,6 +122,10 @@ class TransformerEncoder(Encoder[TransformerFeatures]):
 
 @lru_cache(maxsize=4)
 def encoder_for(checkpoint: Checkpoint) -> Encoder[Embedded]:
+    if checkpoint.config.model_type == OWN:
+        from search.encoders.own import OwnEncoder
+
+        return OwnEncoder(checkpoint)
     is_vgg = isinstance(checkpoint.config, VggConfig)
     return VggEncoder(checkpoint) if is_vgg else TransformerEncoder(checkpoint)
 
@@ -128,6 +136,14 @@ def network_input(image: Image.Image, config: VisionConfig | VggConfig) -> Array
     if isinstance(config, VggConfig) and max(image.size) < min(image.size) * config.image_size:
         return np.asarray(ImageOps.pad(image, size, color="white"))
     return np.asarray(image.resize(size, Image.Resampling.BICUBIC))
+
+
+@cache
+def narrowing(width: int) -> Array:
+    """Fixed random signs narrow tokens with no data to fit. RandomState's stream never changes."""
+    return (np.random.RandomState(0).randint(2, size=(width, TOKEN_WIDTH)) * 2 - 1).astype(
+        np.float32
+    )
 
 
 @cache

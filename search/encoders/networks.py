@@ -1,15 +1,13 @@
 """A checkpoint as a Keras model, and the outputs that search takes from it."""
 
 import keras
-import numpy as np
 from keras import ops
 
 from search.encoders.checkpoint import Checkpoint, VggConfig, VisionConfig
+from search.encoders.encoder import narrowing
 from search.encoders.vgg import vgg
 from search.encoders.vit import vision_transformer
 from search.encoders.weights import load_pretrained
-
-TOKEN_WIDTH = 256
 
 
 def load_network(checkpoint: Checkpoint) -> keras.Model:
@@ -29,7 +27,5 @@ def feature_network(checkpoint: Checkpoint) -> keras.Model:
         return keras.Model(model.input, [model.output, model.get_layer("fc6").output])
     depth = max(0, config.num_hidden_layers * 3 // 4 - 1)
     tokens = model.get_layer(f"block{depth}").output[:, -(config.grid**2) :]
-    # Fixed random signs narrow the tokens with no data to fit. RandomState's stream never changes.
-    signs = np.random.RandomState(0).randint(2, size=(config.hidden_size, TOKEN_WIDTH)) * 2 - 1
-    narrowed = ops.matmul(ops.cast(tokens, "float32"), signs.astype(np.float32))
+    narrowed = ops.matmul(ops.cast(tokens, "float32"), narrowing(config.hidden_size))
     return keras.Model(model.input, [model.output, tokens, narrowed])

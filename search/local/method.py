@@ -199,4 +199,5 @@ BOW = LocalMethod(
     training_descriptors=100_000,
     phrases=False,
     word_similarity="min-max",
+    verify=False,
 )

@@ -14,7 +14,7 @@ from PIL import Image
 
 from search.arrays import Array, unit
 from search.corpus import View
-from search.encoders.checkpoint import KERAS_WEIGHTS, Checkpoint, VisionConfig, write_config
+from search.encoders.checkpoint import KERAS_WEIGHTS, OWN, Checkpoint, VisionConfig, write_config
 from search.encoders.device import gpu_name
 from search.encoders.encoder import Network, encoder_for, network_input
 from search.encoders.networks import load_network
@@ -58,8 +58,11 @@ def margin_loss(labels: Tensor, cosines: Tensor) -> Tensor:
 
 class Finetuning(Training[FinetuneRecipe]):
     def prepare(self) -> tuple[keras.Model, int]:
-        if not (self.start and isinstance(self.start.config, VisionConfig)):
-            raise InputError("Fine-tuning starts from a transformer, and this model is a VGG")
+        if (
+            not (self.start and isinstance(self.start.config, VisionConfig))
+            or self.start.config.model_type == OWN
+        ):
+            raise InputError("Fine-tuning starts from a SigLIP or DINOv2 checkpoint")
         if self.recipe.blocks >= (depth := self.start.config.num_hidden_layers):
             raise InputError(f"The encoder has {depth} blocks; set blocks below that")
         self.corpus.progress.stage("Loading the encoder")

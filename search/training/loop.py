@@ -92,6 +92,10 @@ class Training(ABC, Generic[AnyRecipe]):
         return history
 
     def _epoch(self, model: keras.Model, examples: int, steps: int, random: Any) -> float:
+        # A checkpoint lacks the state of dropout's generator, so each epoch sets it anew.
+        for variable in model.variables:
+            if variable.name == "seed_generator_state":
+                variable.assign([random.integers(2**31), 0])
         size = min(self.recipe.batch_size, examples)
         batches, losses = random.permutation(examples)[: steps * size].reshape(steps, size), []
         # One batch is prepared while another trains, and no more than that is in memory.

@@ -28,8 +28,9 @@ class Recipe(Settings):
         suited = math.ceil(self.budget[on_gpu] / max(1, self.epoch_size(views)))
         return self.epochs or max(least, min(most, suited))
 
-    def estimate_seconds(self, views: int, on_gpu: bool) -> float:
-        return 60 + self.epoch_count(views, on_gpu) * self.epoch_size(views) * self.seconds[on_gpu]
+    def estimate_seconds(self, views: int, on_gpu: bool, is_refining: bool = False) -> float:
+        shown = self.epoch_count(views, on_gpu, is_refining) * self.epoch_size(views)
+        return 60 + shown * self.seconds[on_gpu]
 
 
 class VggRecipe(Recipe):

@@ -129,15 +129,17 @@ def test_from_an_upload_to_pages_and_exports(admin_client, catalog, work):
 
     assert b"Phone" in get("") + get("new/")
     page = get(f"{phone.pk}/").decode()
-    for title in ("Fusions of SigLIP 2", "against false matches", "Reliability", "query sets"):
+    for title in ("Fusions of Automatic", "against false matches", "Reliability", "query sets"):
         assert title in page
-    assert b"Returned:" in get(f"runs/{first.pk}/failures/")
+    assert b"Right:" in get(f"runs/{first.pk}/failures/")
     assert b"Right:" in get(f"{phone.pk}/queries/0/")
     assert b"permutation test" in get(f"compare/?a={first.pk}&b={second.pk}")
     assert b"the same queries" in get(f"compare/?a={first.pk}&b={held_out.runs.first().pk}")
 
-    rows = list(csv.DictReader(get(f"{phone.pk}/export/results.csv").decode("utf-8-sig").split()))
-    assert (len(rows), rows[0]["query"], rows[12]["rank"]) == (2 * 10 * 13, "'=0", "")
+    rows = list(
+        csv.DictReader(get(f"{phone.pk}/export/results.csv").decode("utf-8-sig").splitlines())
+    )
+    assert (len(rows), rows[0]["query"], rows[12]["rank"]) == (2 * (8 * 13 + 2 * 25), "'=0", "")
     assert json.loads(get(f"{phone.pk}/export/results.json"))["fingerprint"] == phone.fingerprint
     with zipfile.ZipFile(io.BytesIO(get(f"{phone.pk}/export/embeddings.zip"))) as archive:
         assert np.load(archive.open("siglip2-views.npy")).shape == (24, 64)

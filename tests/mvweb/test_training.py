@@ -5,16 +5,22 @@ import zipfile
 import pytest
 from django.core.management import CommandError
 
+from evaluation.curves import training_curves
 from mvweb.models import TrainedModel
 from mvweb.services import jobs
+from mvweb.services.catalog import edits
+from mvweb.services.catalog.contents import NO_DETAILS
 from mvweb.services.experiments import trained_models, training
 from mvweb.services.indexes import indexing
+from mvweb.services.storage import files
 from search.corpus import Progress
-from search.encoders.checkpoint import find_checkpoint
+from search.encoders.checkpoint import KERAS_WEIGHTS, find_checkpoint, write_config
 from search.encoders.encoder import TransformerEncoder
+from search.encoders.networks import load_network
 from search.training import splits
-from tests.helpers import photo, query, saved, shop, write
-from tests.mvweb.shop import search
+from search.training.recipes import RECIPES
+from tests.helpers import photo, query, saved, shop, uploads, write
+from tests.mvweb.shop import search, words
 from worker.progress import JobProgress
 
 SMALL = {"widths": "4,4,8,8,8", "image_size": 32, "epochs": 2, "batch_size": 4}
@@ -41,60 +47,113 @@ def test_vgg_is_trained_refined_searched_and_downloaded(mvweb, catalog, admin_cl
     assert "vgg-2" not in admin_client.get("/jobs/training/").text
 
 
-def test_a_cancelled_fine_tuning_resumes_and_can_be_the_encoder(
-    catalog, admin_client, work, monkeypatch
-):
-    job, advance = (
-        trained_models.create_job(catalog, "finetune", {"epochs": 2}),
-        JobProgress.advance,
-    )
+def cancel_after_an_epoch(job, work, monkeypatch):
+    advance = JobProgress.advance
 
-    def cancel_after_an_epoch(self, steps=1):
-        if TrainedModel.objects.get().history:
+    def advance_or_cancel(self, steps=1):
+        if TrainedModel.objects.get(job=job).history:
             jobs.cancel(job)
             self.update(done=0)
         advance(self, steps)
 
     with monkeypatch.context() as patch:
-        patch.setattr(JobProgress, "advance", cancel_after_an_epoch)
+        patch.setattr(JobProgress, "advance", advance_or_cancel)
         work()
-    assert len(TrainedModel.objects.get().history) == 1
+    assert len(TrainedModel.objects.get(job=job).history) == 1
+
+
+def test_a_cancelled_fine_tuning_resumes_and_can_be_the_encoder(
+    catalog, admin_client, work, monkeypatch
+):
+    job = trained_models.create_job(catalog, "finetune", {"epochs": 2})
+    cancel_after_an_epoch(job, work, monkeypatch)
     jobs.retry(job)
     work()
     model = TrainedModel.objects.get()
     assert (model.job.state, len(model.history)) == ("done", 2), model.job.log
+    assert len(model.data["held"]) == 12
     assert "Resumed after epoch 1" in model.job.log
     assert search(catalog, query(3), "finetune").results[0].product.key == "p3"
 
     for use in ("yes", "no"):
         admin_client.post(f"/jobs/models/{model.pk}/encoder/", {"use": use})
+        refusal = words(admin_client.post(f"/jobs/models/{model.pk}/delete/", follow=True))
+        assert ("Go back to the untuned" if use == "yes" else "still use this model") in refusal
         work()
         checkpoint = catalog.indexes.get(method="auto").settings["checkpoint"]
         assert (checkpoint == model.folder) == (use == "yes")
         assert search(catalog, query(3)).results[0].product.key == "p3"
 
 
-BETTER, WORSE = {"top1": 0.9, "reciprocal_rank": 0.95}, {"top1": 0.8, "reciprocal_rank": 0.9}
+BETTER, WORSE = {"top1": 1.0, "reciprocal_rank": 1.0}, {"top1": 0.75, "reciprocal_rank": 0.8}
 
 
 @pytest.mark.parametrize(
-    ("embedding", "in_search", "is_adopted"),
+    ("tuned", "current", "said"),
     [
-        (BETTER, [BETTER, WORSE], True),
-        (WORSE, [BETTER, WORSE], False),
-        (BETTER, [WORSE, BETTER], False),
-        (BETTER, [BETTER, BETTER], False),
-        (BETTER, [{"top1": 0.7, "reciprocal_rank": 0.99}, WORSE], False),
-        (BETTER, [None, None], False),
+        (BETTER, WORSE, "Adopted: search was better, 100% against 75%"),
+        (WORSE, BETTER, "Not adopted: search was worse, 75% against 100%"),
+        (WORSE, WORSE, "Not adopted: search was no better"),
+        (WORSE | {"top1": 0.7, "reciprocal_rank": 0.9}, WORSE, "Not adopted: search was worse"),
+        (None, None, "Not adopted: no product has a second picture"),
     ],
 )
-def test_a_tuned_encoder_must_win_twice(catalog, monkeypatch, embedding, in_search, is_adopted):
-    def search_scores(method, *_):
-        return in_search[0] if "models/" in method.checkpoint else in_search[1]
+def test_the_contest_decides_on_the_trainings_own_split_and_the_pages_say_so(
+    tuned_model, catalog, admin_client, monkeypatch, tuned, current, said
+):
+    model, trained_on = tuned_model
+
+    def search_scores(method, corpus, split):
+        assert {view.picture for view in split.kept} == trained_on
+        assert len(split.held) == 12
+        return tuned if "models/" in method.checkpoint else current
 
     monkeypatch.setattr(training, "search_scores", search_scores)
-    model = TrainedModel(catalog=catalog, history=[embedding], baseline=WORSE, settings={"seed": 0})
-    assert training.improves_search(model, Progress()) == is_adopted
+    edits.add_product(catalog, "p1", uploads(query(1)), NO_DETAILS)
+    training.run(model, Progress())
+    is_adopted = catalog.trained.get().is_encoder
+    assert is_adopted == said.startswith("Adopted")
+    pages = [words(admin_client.get(f"/jobs/{path}/")) for path in ("training", model.job_id)]
+    assert all(said in page and "Use as encoder" not in page for page in pages)
+
+
+@pytest.fixture
+def tuned_model(catalog, tiny):
+    """One whose training has ended, with the untuned weights, and the pictures it learned from."""
+    model = trained_models.create_job(catalog, "finetune", {}).model
+    views = indexing.corpus_views(catalog)
+    split = splits.by_view(views, 0)
+    model.data = {"held": [view.picture for view in split.held], "last_view": views[-1].id}
+    model.is_ready, folder = True, files.local(model.folder)
+    model.save()
+    folder.mkdir(parents=True)
+    load_network(find_checkpoint(tiny)).save_weights(folder / KERAS_WEIGHTS)
+    write_config(folder, find_checkpoint(tiny).config, [view.picture for view in split.training])
+    return model, find_checkpoint(str(folder)).trained_on
+
+
+def test_a_resumed_vgg_ends_as_an_uninterrupted_one(catalog, work, monkeypatch):
+    whole = trained_models.create_job(catalog, "vgg", SMALL, name="whole")
+    work()
+    resumed = trained_models.create_job(catalog, "vgg", SMALL, name="resumed")
+    cancel_after_an_epoch(resumed, work, monkeypatch)
+    jobs.retry(resumed)
+    work()
+    losses = [
+        [epoch["loss"] for epoch in TrainedModel.objects.get(job=job).history]
+        for job in (whole, resumed)
+    ]
+    assert losses[1] == pytest.approx(losses[0], rel=1e-4)
+
+
+def test_one_epoch_has_sane_axes_and_the_estimate_follows_init():
+    loss, accuracy = training_curves("vgg", [{"loss": 2, "top1": 0.5}], {})
+    assert (loss.figure.layout.xaxis.range, accuracy.figure.layout.yaxis.range) == (
+        (0.5, 1.5),
+        (0, 1.05),
+    )
+    recipe = RECIPES["vgg"].changed({"preset": "paper"})
+    assert recipe.estimate_seconds(100, False, is_refining=True) == 60 + 50 * 100 * 0.02
 
 
 def test_validation_shares_no_picture_with_training_and_for_vgg_no_object(catalog):

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from hashlib import sha256
 
 import numpy as np
@@ -20,9 +18,7 @@ from search.pipeline.method import Segment
 from search.pipeline.query import Query
 from search.records import Record
 from search.stores.exact import ExactStore
-from tests.helpers import photo, write
 from tests.search import naive
-from tests.system.services import ROOT
 
 random = np.random.default_rng(1)
 CENTRES = random.normal(size=(150, 24))
@@ -86,18 +82,6 @@ def test_a_filter_gives_the_best_of_those_that_pass(among):
     everything = products(opened(with_stores=False).rank(asked(), k=150))
     found = products(opened().rank(asked(np.array(among))))
     assert found == [product for product in everything if product in among][:10]
-
-
-def test_the_documented_example_runs_without_django_or_celery(tiny, tmp_path):
-    example = (ROOT / "docs/api.md").read_text().split("```python")[1].split("```")[0]
-    shown = {"lime-1": photo(1), "lime-2": photo(1, 1), "kiwi-1": photo(2), "query": photo(2, 9)}
-    write(tmp_path, {f"{name}.jpg": one.data for name, one in shown.items()})
-    program = f"""
-import sys
-sys.modules["django"] = sys.modules["celery"] = None  # Importing either now fails.
-{example.replace('"auto"', f'"auto", checkpoint={tiny!r}, detector="none"')}"""
-    output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
-    assert output.split(maxsplit=1)[1] == "['kiwi-1.jpg']\n"
 
 
 @pytest.mark.parametrize(

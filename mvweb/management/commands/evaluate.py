@@ -77,12 +77,13 @@ def _query_list(catalog: Catalog, path: Path) -> QueryList:
 
 
 def _table(runs: list[dict[str, Any]]) -> str:
-    lines = ["method    fusion        top-1  95% interval    mAP  recall@5  ms/query"]
+    lines = ["method    fusion        top-1  95% interval    mAP  recall@5  ms/query  label"]
     for run in runs:
         low, high = run["top1_interval"]
         time = "" if run["rank_ms"] is None else f"{run['encode_ms'] + run['rank_ms']:.0f}"
         lines.append(
             f"{run['method']:9} {run['fusion']:12} {run['top1']:6.1%}  {100 * low:5.1f}-"
-            f"{100 * high:<5.1f}  {run['map']:6.3f}  {run['recall5']:8.1%}  {time:>8}"
+            f"{100 * high:<5.1f}  {run['map']:6.3f}  {run['recall5']:8.1%}  {time:>8}  "
+            + run["label"]
         )
     return "\n".join(lines)

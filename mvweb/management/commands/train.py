@@ -29,5 +29,5 @@ class Command(MvwebCommand):
             job = trained_models.create_job(catalog, model, dict(options["set"]), init, name)
         self.note(job.title)
         result = run_job(job).model
-        self.note(f"Validation top-1: {result.scores['top1']:.1%}")
+        self.note(result.outcome or f"Validation top-1: {result.scores['top1']:.1%}")
         self.stdout.write(result.name)

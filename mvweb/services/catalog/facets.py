@@ -1,6 +1,5 @@
 """What products are filtered and looked up by: attributes, words and codes."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -10,7 +9,7 @@ from django.db.models import Min
 
 from mvweb.models import Catalog, Facet
 from mvweb.services.catalog.amounts import amount_in
-from search.identifiers.code_forms import comparable
+from search.identifiers.product_codes import codes_in, codes_of
 from search.identifiers.register import Identity, Register
 from search.sources.roles import CATEGORIES, CATEGORY_SEPARATOR, Role, folded, role_of
 
@@ -83,15 +82,4 @@ def _pairs(key: str, category: str, attributes: Mapping[str, str]) -> Iterator[t
         if folded(name) != CODE:
             parts = [] if role_of(name) in PROSE else value.split(", ")
             yield from ((folded(name), part) for part in (value, *parts))
-    # A key without a digit is taken for a name. A catalogue with no codes needs no scanning.
-    keys = [key] if re.search(r"\d", key) else []
-    yield from ((CODE, comparable(code)) for code in (*keys, *codes_in(attributes)))
-
-
-def codes_in(attributes: Mapping[str, str]) -> list[str]:
-    return [
-        code
-        for name, value in attributes.items()
-        if role_of(name) == Role.CODES
-        for code in value.split(", ")
-    ]
+    yield from ((CODE, code) for code in codes_of(key, attributes))

@@ -14,6 +14,7 @@ from mvweb.services.catalog import contents, differences, labels, writing
 from mvweb.services.catalog.contents import NOTHING, Details, ProductState
 from mvweb.services.catalog.differences import Difference
 from mvweb.services.errors import NotFoundError
+from mvweb.services.experiments import records
 from mvweb.services.storage import pictures
 
 Value = TypeVar("Value")
@@ -65,10 +66,15 @@ def undo_alone(change: Change, is_sent: bool) -> tuple[list[Difference], Job]:
         return plan, jobs.create_index_update(catalog, is_sent)
 
 
-def forget(catalog: Catalog, changes: QuerySet[Change]) -> int:
-    """Delete these changes for good, with the pictures that only they kept. Gives their number."""
+def forget(catalog: Catalog, changes: QuerySet[Change], is_erasing: bool = False) -> int:
+    """Delete these changes for good, with the pictures that only they kept. Gives their number.
+
+    Erasing also takes those pictures out of evaluations.
+    """
     with writing.alone(catalog), transaction.atomic():
         kept = KeptPicture.objects.filter(change__in=changes)
+        if is_erasing:
+            records.erase(catalog, kept.values_list("picture", flat=True))
         pictures.free(kept.values_list("picture", flat=True))
         return changes.delete()[1].get(Change._meta.label, 0)
 

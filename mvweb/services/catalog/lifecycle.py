@@ -13,7 +13,7 @@ from mvweb.services import jobs
 from mvweb.services.catalog import catalogs, contents, differences, history, writing
 from mvweb.services.catalog.contents import NOTHING
 from mvweb.services.errors import NotFoundError
-from mvweb.services.experiments import trained_models
+from mvweb.services.experiments import records, trained_models
 from mvweb.services.indexes import index_files
 from mvweb.services.storage import garbage, pictures
 
@@ -62,7 +62,8 @@ def delete(catalog: Catalog) -> None:
             write.apply()
             if not Catalog.objects.filter(pk=catalog.pk).update(deleted=timezone.now()):
                 raise NotFoundError(f"The catalogue {catalog.name} has already been deleted")
-            catalog.jobs.all().delete()  # Evaluations and models belong to their jobs.
+            records.delete(catalog.evaluations.all())
+            catalog.jobs.all().delete()  # Models belong to their jobs.
             garbage.discard([uploads_folder(catalog)])
     for model in models:
         trained_models.discard(model)

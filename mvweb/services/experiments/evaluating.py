@@ -11,12 +11,12 @@ from evaluation.experiment import ALL_FUSIONS, Experiment
 from evaluation.queries import Label, fingerprint, held_out_queries, remarks
 from evaluation.runs import BASELINES
 from mvweb import __version__
-from mvweb.models import Catalog, Evaluation, Job, QueryList, StoredRun
+from mvweb.models import Catalog, Evaluation, Job, QueryList, StoredRun, TrainedModel
 from mvweb.services import jobs
 from mvweb.services.catalog import facets
 from mvweb.services.catalog.catalogs import require_views
 from mvweb.services.errors import NoIndexError, NotFoundError
-from mvweb.services.experiments import query_lists
+from mvweb.services.experiments import query_lists, records
 from mvweb.services.indexes import index_files, indexing, presets
 from mvweb.services.indexes.extraction import extract_missing
 from mvweb.services.storage.pictures import STORE
@@ -69,14 +69,14 @@ def check_options(
     for fusion in fusions:
         if fusion.lower() not in BASELINES:
             Fusion.named(fusion)
-    fields = {name: _fields(name.partition(":")[0]) for name in methods}
-    unknown = settings.keys() - set().union(*fields.values())
+    known_by = {name: fields(name) for name in methods}
+    unknown = settings.keys() - set().union(*known_by.values())
     chosen = [
         (name, {key: value for key, value in settings.items() if key in known or key in unknown})
-        for name, known in fields.items()
+        for name, known in known_by.items()
     ]
     for name, own in chosen:
-        presets.configured(catalog, name, own)
+        _configured(catalog, name, own)
     return chosen
 
 
@@ -95,35 +95,36 @@ def run(job: Job, progress: Progress) -> Evaluation:
         progress.log(note)
     data = fingerprint(queries, views, labels)
     # A retry keeps the methods that are finished, unless the data has changed since.
-    Evaluation.objects.filter(job=job).exclude(fingerprint=data).delete()
+    records.delete(Evaluation.objects.filter(job=job).exclude(fingerprint=data))
     recorded = {key: params[key] for key in ("relevance", "seed")} | {
         "catalog": catalog,
         "query_set": name,
         "version": __version__,
         "queries": queries,
         "remarks": notes,
+        "views": records.listed(catalog, views),
     }
     evaluation, _ = Evaluation.objects.get_or_create(job=job, fingerprint=data, defaults=recorded)
 
     experiment = Experiment(queries, labels, STORE, params["relevance"], params["seed"], progress)
+    products = {
+        labels[view.product].product: (*view.name, view.picture) for view in reversed(views)
+    }
     for name, overrides in params["methods"]:
         if evaluation.runs.filter(method=name).exists():
             continue
-        method = presets.configured(catalog, name, overrides)
+        index_name, method = _configured(catalog, name, overrides)
         learned = _trained_on(method)
         if seen := sum(not learned.isdisjoint(query.pictures) for query in queries):
             note = f"Queries with a photo that {name} was trained on, which flatters it: {seen}."
             progress.log(note)
             evaluation.remarks = list(dict.fromkeys([*evaluation.remarks, note]))
             evaluation.save(update_fields=["remarks"])
-        index = _index(
-            catalog,
-            presets.resolve(catalog, name, overrides)[0],
-            method,
-            Corpus(views, STORE, progress),
-        )
-        runs = experiment.run(name, index, params["fusions"])
+        index = _index(catalog, index_name, method, Corpus(views, STORE, progress))
+        runs = experiment.run(name, index, params["fusions"], _model_name(method))
+        records.keep_embeddings(evaluation, name, method)
         with transaction.atomic():
+            records.keep_shown(evaluation, runs, products)
             for one in runs:
                 StoredRun.objects.create(
                     evaluation=evaluation,
@@ -135,8 +136,22 @@ def run(job: Job, progress: Progress) -> Evaluation:
     return evaluation
 
 
-def _fields(kind: str) -> set[str]:
+def fields(name: str) -> set[str]:
+    """The settings that a method has."""
+    kind = name.partition(":")[0]
     return {*type(get_method(kind)).model_fields, *(["model"] if kind in TRAINED else [])}
+
+
+def _configured(catalog: Catalog, name: str, given: Mapping[str, Any]) -> tuple[str, AnyMethod]:
+    """The name of its index, and the method with that index's saved settings under the given."""
+    name, given = presets.resolve(catalog, name, given)
+    row = catalog.indexes.filter(method=name).first()
+    return name, presets.configured(catalog, name, (row.overrides if row else {}) | given)
+
+
+def _model_name(method: AnyMethod) -> str:
+    folder = presets.stored(method).get("checkpoint")
+    return next((one.name for one in TrainedModel.objects.all() if one.folder == folder), "")
 
 
 def _trained_on(method: AnyMethod) -> frozenset[str]:

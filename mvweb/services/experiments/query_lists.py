@@ -54,6 +54,17 @@ def save(
     return saved
 
 
+def require_answers(catalog: Catalog, queries: Sequence[ListedQuery]) -> None:
+    for column, label in (("key", "product"), ("category", "category")):
+        known = set(catalog.products.values_list(column, flat=True)) - {""}
+        if any(getattr(query, label) in known for query in queries):
+            return
+    raise InputError(
+        f"No query has a right answer in {catalog.name}. Give each a product or a category "
+        "that the catalogue has."
+    )
+
+
 def queries_of(query_list: QueryList) -> list[Query]:
     photos: dict[str, list[QueryPhoto]] = {}
     for photo in query_list.photos.all():

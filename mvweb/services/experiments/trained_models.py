@@ -76,8 +76,13 @@ def delete(model: TrainedModel) -> None:
     serving = ActiveIndex.objects.filter(settings__checkpoint=model.folder).exclude(
         method=model.method
     )
-    if model.is_encoder or serving.exists():
+    if model.is_encoder:
         raise InputError("This model is a catalogue's encoder. Go back to the untuned one first.")
+    if row := serving.first():
+        raise InputError(
+            f"Searches of {row.catalog.name} still use this model. "
+            "Delete it once the job that updates that catalogue's index has finished."
+        )
     discard(model)
     model.job.delete()
 

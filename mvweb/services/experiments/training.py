@@ -15,6 +15,7 @@ from mvweb.services.storage.pictures import STORE
 from search.corpus import Corpus, Progress
 from search.encoders.checkpoint import Checkpoint, find_checkpoint
 from search.encoders.device import gpu_name
+from search.holdout import HeldOut
 from search.methods import DEFAULT_METHOD
 from search.parallel import CORES
 from search.training import splits
@@ -29,32 +30,34 @@ def run(model: TrainedModel, progress: Progress) -> None:
     indexing.update(catalog, model.method, progress)
     if model.kind != "finetune":
         return
-    if improves_search(model, progress):
-        progress.log(f"{model.name} becomes the catalogue's encoder.")
+    model.contest = contest(model, progress)
+    model.save(update_fields=["contest"])
+    progress.log(model.outcome)
+    if model.contest["has_won"]:
         trained_models.set_encoder(catalog, model)
         indexing.update(catalog, DEFAULT_METHOD, progress)
-    else:
-        progress.log("The catalogue keeps its encoder.")
 
 
-def improves_search(model: TrainedModel, progress: Progress) -> bool:
-    def wins(what: str, ours: dict[str, float], theirs: dict[str, float]) -> bool:
-        ours_top1, theirs_top1 = ours["top1"], theirs["top1"]
-        progress.log(f"{what}: {ours_top1:.1%} tuned, {theirs_top1:.1%} with the current encoder.")
-        return beats(ours, theirs)
+def contest(model: TrainedModel, progress: Progress) -> dict[str, Any]:
+    """The default search with it and with the current encoder, on the views that it never saw.
 
-    if not wins("Validation top-1", model.scores, model.baseline):
-        return False
-    # The default search already gains much of that by whitening, and a tuned encoder loses names.
-    corpus = Corpus(indexing.corpus_views(model.catalog), STORE, progress)
-    split = splits.by_view(corpus.views, model.settings["seed"])
-    current = presets.configured(model.catalog, DEFAULT_METHOD, {})
+    The bare embedding's gain says little, since the default search gets much of that by whitening.
+    """
     tuned = presets.configured(model.catalog, DEFAULT_METHOD, {"checkpoint": model.folder})
+    current = presets.configured(model.catalog, DEFAULT_METHOD, {})
+    # Pictures may have been added since the training began.
+    views = indexing.corpus_views(model.catalog)
+    views = [view for view in views if view.id <= model.data.get("last_view", 0)]
+    held = set(model.data.get("held", ())) - _checkpoint_of(model, model.method).trained_on
+    split = HeldOut(
+        [view for view in views if view.picture not in held],
+        [[view] for view in views if view.picture in held],
+    )
+    corpus = Corpus(views, STORE, progress)
     ours, theirs = (search_scores(method, corpus, split) for method in (tuned, current))
     if not (ours and theirs):
-        progress.log("No product has a second picture to try the default search with.")
-        return False
-    return wins("Top-1 of the default search", ours, theirs)
+        return {"has_won": False}
+    return {"has_won": beats(ours, theirs), "tuned": ours["top1"], "current": theirs["top1"]}
 
 
 def _train(model: TrainedModel, progress: Progress) -> None:
@@ -75,6 +78,8 @@ def _train(model: TrainedModel, progress: Progress) -> None:
         "training_views": len(split.training),
         "validation_views": len(split.held),
         "fingerprint": split.fingerprint,
+        "held": [view.picture for view in split.held] if model.kind == "finetune" else [],
+        "last_view": max(view.id for view in views),
     }
     folder = trained_models.work_folder(model)
     if model.data != data:  # A checkpoint from other data cannot be resumed.

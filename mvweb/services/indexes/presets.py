@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings as django_settings
 
-from mvweb.models import Catalog, TrainedModel
+from mvweb.models import ActiveIndex, Catalog, TrainedModel
 from mvweb.services.errors import NotFoundError
 from mvweb.services.storage import files
 from search.encoders.checkpoint import CONFIG, KERAS_WEIGHTS
@@ -61,10 +61,12 @@ def restored(name: str, settings: Mapping[str, Any]) -> AnyMethod:
 
 
 def available(catalog: Catalog | None = None) -> list[str]:
-    """The untrained methods, and one for each model."""
+    """The untrained methods, one for each model, and a user's own encoder if that has an index."""
     models = TrainedModel.objects.filter(is_ready=True).only("kind", "name")
     own = models.filter(catalog=catalog) if catalog else models
-    return [*(name for name in METHODS if name not in TRAINED), *(model.method for model in own)]
+    indexes = catalog.indexes if catalog else ActiveIndex.objects
+    lacking = {*TRAINED} if indexes.filter(method="own").exists() else {*TRAINED, "own"}
+    return [*(name for name in METHODS if name not in lacking), *(model.method for model in own)]
 
 
 def _model(catalog: Catalog, kind: str, name: str) -> TrainedModel:

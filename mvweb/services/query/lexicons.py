@@ -6,8 +6,8 @@ from collections.abc import Callable
 from cachetools import LRUCache, cached
 
 from mvweb.models import Catalog
-from mvweb.services.catalog import facets
 from mvweb.services.catalog.storefront import Storefront
+from search.identifiers.product_codes import codes_in
 from search.sources.markup import without_entities
 from search.sources.roles import CATEGORIES, Role, role_of
 from search.words.lexicon import Lexicon, Wording
@@ -40,7 +40,7 @@ def lexicon_of(catalog: Catalog, is_public: bool) -> Lexicon:
             product,
             key,
             without_entities(name),
-            facets.codes_in(attributes),
+            codes_in(attributes),
             [category, *_values(attributes, is_searched)],
         )
         for product, key, name, category, attributes in rows.iterator()

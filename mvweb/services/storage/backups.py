@@ -22,7 +22,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Max
 
 from mvweb import __version__
-from mvweb.models import ActiveIndex, Catalog, Job, Product, TrainedModel, View
+from mvweb.models import ActiveIndex, Catalog, Evaluation, Job, Product, TrainedModel, View
 from mvweb.models.job import ACTIVE, RETRYABLE
 from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import index_files
@@ -112,6 +112,7 @@ def _write_tables(archive: zipfile.ZipFile) -> None:
 
 def _used_files() -> tuple[set[str], list[str]]:
     folders = {model.folder for model in TrainedModel.objects.filter(is_ready=True)}
+    folders.update(evaluation.folder for evaluation in Evaluation.objects.only("pk"))
     for model in garbage.PICTURE_USERS:
         folders.update(map(pictures.folder, model._base_manager.values_list("picture", flat=True)))
     keys = [key for row in ActiveIndex.objects.all() for key in index_files.keys_of(row)]

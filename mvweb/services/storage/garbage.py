@@ -9,12 +9,20 @@ from datetime import timedelta
 from django.db import connection, transaction
 from django.utils import timezone
 
-from mvweb.models import Download, FeedbackPhoto, Garbage, KeptPicture, QueryPhoto, View
+from mvweb.models import (
+    Download,
+    EvaluatedPicture,
+    FeedbackPhoto,
+    Garbage,
+    KeptPicture,
+    QueryPhoto,
+    View,
+)
 from mvweb.services.storage import bulk, files
 from mvweb.services.storage.locks import lock
 
 BATCH = 100
-PICTURE_USERS = (View, QueryPhoto, FeedbackPhoto, KeptPicture)
+PICTURE_USERS = (View, QueryPhoto, FeedbackPhoto, KeptPicture, EvaluatedPicture)
 
 # PostgreSQL would grant the lock to a thread that holds it shared.
 _is_paused_here = ContextVar("paused", default=False)

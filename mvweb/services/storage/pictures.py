@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 from safetensors import SafetensorError
 
-from mvweb.models import Catalog, FeedbackPhoto, QueryPhoto, View
+from mvweb.models import Catalog, EvaluatedPicture, FeedbackPhoto, QueryPhoto, View
 from mvweb.services.errors import NotFoundError
 from mvweb.services.storage import files, garbage
 from search.arrays import Arrays
@@ -43,7 +43,11 @@ def served(picture: str, size: str, is_editor: bool, catalog: Catalog | None = N
         queries.filter(query_list__is_sample=True),
     ]
     if is_editor:
-        users += [queries, FeedbackPhoto.objects.filter(feedback__catalog__in=catalogs)]
+        users += [
+            queries,
+            FeedbackPhoto.objects.filter(feedback__catalog__in=catalogs),
+            EvaluatedPicture.objects.filter(evaluation__catalog__in=catalogs),
+        ]
     if not any(rows.filter(picture=picture).exists() for rows in users):
         raise NotFoundError("No such picture")
     return rendition(picture, size)
