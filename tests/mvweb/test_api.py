@@ -73,6 +73,7 @@ def test_a_products_life(api, work):
         f"{products}/a/b", {"attributes": {"size": "M8"}}, "application/json"
     ).json()
     assert (changed["name"], best(where="size=m6")) == ("Bolt", [])
+    assert (changed.pop("change") > 0, changed.pop("warning")) == (True, None)
     assert api.get(products, {"where": "size=M8"}).json() == [changed]
     api.delete(f"/api/v1/catalogs/shop/pictures/{changed['pictures'][0]}?product=a/b")
     assert api.get(f"{products}/a/b").json()["pictures"] == changed["pictures"][1:]

@@ -44,7 +44,7 @@ def test_only_searches_without_a_match_are_stored_and_only_the_visits_last(visit
     for count in (1, 2):
         visit(query(50, count), "none")
     assert queued_feedback() == [("", 2)]
-    assert "Unresolved" in admin_client.get("/catalogs/parts/feedback/").text
+    assert "No match" in admin_client.get("/catalogs/parts/feedback/").text
     visit(query(50, 3), "uncertain")
     assert queued_feedback() == []
 
@@ -102,7 +102,7 @@ def test_photos_lose_their_location_and_expire_unless_they_are_used(parts, admin
         feedback.record_unresolved(parts, "", feedback.copies_to_keep([shot]))
     used, unused = Feedback.objects.order_by("pk")
     kept, lost = used.photos.get().picture, unused.photos.get().picture
-    admin_client.post(f"/feedback/{used.pk}/", {"choice": "query", "other": "007"})
+    admin_client.post(f"/feedback/{used.pk}/", {"choice": "query", "product": "007"})
     Feedback.objects.update(created=timezone.now() - timedelta(days=31))
     feedback.expire()
     assert not STORE.has(lost)

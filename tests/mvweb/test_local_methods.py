@@ -32,7 +32,9 @@ def test_pages_draw_matches_and_keypoints(admin_client, mvweb, catalog):
     page = admin_client.post("/search/", form).text
     assert "points match p3" in page
     assert '<polygon class="outline"' in page
-    assert admin_client.get(f"/views/{View.objects.first().pk}/").text.count("<figure") == 3
+    assert (
+        admin_client.get(f"/views/{View.objects.first().pk}/?keypoints").text.count("<figure") == 3
+    )
 
 
 class HelpedThenStopped(Progress):

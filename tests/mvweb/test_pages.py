@@ -82,7 +82,7 @@ def test_products_and_views_are_added_and_removed(admin_client, catalog, work):
     assert "<h1>&lt;b&gt;x&lt;/b&gt;</h1>" in page
     work()
     assert first_result(admin_client, 40) == "&lt;b&gt;x&lt;/b&gt;"
-    assert admin_client.get("/catalogs/shop/?q=<b>").text.count('<a class="tile"') == 1
+    assert admin_client.get("/catalogs/shop/?q=<b>").text.count('aria-label="Select ') == 1
 
     first, second = View.objects.filter(product__key="<b>x</b>")
     assert admin_client.post(f"/views/{first.pk}/delete/").url == first.product.get_absolute_url()
@@ -118,7 +118,7 @@ def test_a_key_that_is_in_use_is_refused_with_a_link(admin_client, catalog):
     before, product = held(), catalog.products.get(key="p1")
     form = {"key": "p1", "name": "Other", "pictures": uploads([photo(40)])}
     page = admin_client.post("/catalogs/shop/add/", form).text
-    assert f'exists: <a href="{product.get_absolute_url()}">' in page
+    assert f'in use: <a href="{product.get_absolute_url()}">' in page
     assert (held(), STORE.has(photo(40).digest)) == (before, False)
     admin_client.post(f"/products/{product.pk}/pictures/", {"pictures": uploads([photo(40)])})
     assert held()["p1"][3] == [*before["p1"][3], (photo(40).digest, False)]

@@ -247,7 +247,7 @@ def test_no_click_loses_a_confirmation_or_acts_twice(page, installed, tmp_path):
 
         page.goto(f"{server.url}/import/?catalog=shop")
         page.get_by_label("Choose a file").set_input_files(tmp_path / "next.zip")
-        page.get_by_label("Sync").check()
+        page.get_by_role("checkbox", name="Sync").check()
         page.get_by_role("button", name="Preview").click()
         expect(page.locator("[data-difference=p0]")).to_contain_text("Removed")
         page.get_by_role("button", name="Import").dblclick()

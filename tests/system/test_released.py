@@ -68,6 +68,8 @@ def test_format_1_opens_whole(released, way, request):
         rows = {row["id"]: row for row in now[label]}
         for stored in map(json.loads, lines.splitlines()):
             row = rows[stored["id"]]
+            if stored.get("kind") == "preview":  # Its one choice is now among several.
+                stored["params"]["choices"] = {"grouping": stored["params"].pop("grouping")}
             kept = (
                 {"method", "overrides"}
                 if label == "mvweb.ActiveIndex"
@@ -76,6 +78,10 @@ def test_format_1_opens_whole(released, way, request):
             assert {name: row[name] for name in kept} == {name: stored[name] for name in kept}
     assert sorted(row["product_key"] for row in now["mvweb.Feedback"]) == ["", "p1"]
     assert [len(now[f"mvweb.{name}"]) for name in ("Product", "View", "StoredRun")] == [6, 13, 1]
+    [evaluation] = now["mvweb.Evaluation"]
+    asked = {picture for query in evaluation["queries"] for picture in query[3]}
+    assert asked < {row["picture"] for row in now["mvweb.EvaluatedPicture"]}
+    assert asked.isdisjoint(picture for *_, picture in evaluation["views"])
 
     mvweb.run("shell", "-c", PAGES)
     token = (released / "token").read_text()

@@ -65,11 +65,11 @@ def _records(lines: Iterator[str], separator: str) -> Iterator[Record]:
         for cells in csv.reader(noted(), delimiter=separator, skipinitialspace=True):
             number += 1
             has_open_quote = len(own_lines) > 1 and not _is_well_quoted(own_lines, separator)
-            is_unterminated = own_lines[-1][-1:] not in LINE_ENDS
+            is_unterminated = has_open_quote or own_lines[-1][-1:] not in LINE_ENDS
             own_lines.clear()
             yield Record(number, cells, has_open_quote, is_unterminated)
     except csv.Error:  # No cell is that long unless its quote stays open.
-        yield Record(number + 1, [], has_open_quote=True)
+        yield Record(number + 1, [], has_open_quote=True, is_unterminated=True)
 
 
 def _is_well_quoted(lines: list[str], separator: str) -> bool:
