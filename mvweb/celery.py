@@ -1,5 +1,7 @@
 """The Celery app. A message carries only a job's id; the job itself is a database row."""
 
+import ssl
+
 from celery import Celery
 from django.conf import settings
 from kombu import Queue
@@ -22,6 +24,10 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
 )
+
+if (settings.MVWEB.broker_url or "").startswith("rediss:"):
+    # Left to itself, Celery accepts any certificate.
+    app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 if not settings.MVWEB.broker_url:
     from kombu.transport.sqlalchemy import Transport

@@ -1,9 +1,11 @@
 import json
 
+import numpy as np
 import pytest
+import zxingcpp
 from django.core.management import CommandError
 
-from mvweb.management import large_catalog
+from mvweb.management import large_catalog, qr
 from mvweb.models import ApiToken, Catalog, Job
 from mvweb.services.experiments import query_lists
 from mvweb.services.imports import demo
@@ -120,3 +122,11 @@ def test_a_catalogue_that_the_benchmark_has_filled_still_answers(mvweb, catalog,
     assert catalog.indexes.get().stored_rows == {"views": 24 + 750, "means": 12 + 150}
     photos = saved(tmp_path, query(5))
     assert " p5 " in mvweb("search", "--catalog=shop", *photos).splitlines()[1]
+
+
+def test_the_terminals_qr_code_can_be_scanned():
+    lines = qr.drawn("http://shop.test:8000/").replace(qr.RESET, "").split("\n")
+    rows = [line.removeprefix(qr.BLACK_ON_WHITE) for line in lines]
+    is_light = [[one not in dark for one in row] for row in rows for dark in ("▀█", "▄█")]
+    [code] = zxingcpp.read_barcodes(np.kron(is_light, np.full((5, 5), 255)).astype(np.uint8))
+    assert code.text == "http://shop.test:8000/"

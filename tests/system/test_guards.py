@@ -7,14 +7,16 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import trustme
 
 from search.errors import InputError
 from search.images import Photo, to_jpeg
 from search.imaging import generated
 from search.parallel import on_all_cores
-from tests.helpers import blank_png, query, saved, shop, write
+from tests.helpers import blank_png, query, saved, shop, wait_until, write
 from tests.search.test_images import huge_png
 from tests.system.cluster import LONG
+from tests.system.services import free_port, listens, program
 
 # Loaded into every Python process of the product. It reports what is asked of any other host.
 WATCHER = """
@@ -107,3 +109,32 @@ def test_huge_pictures_get_an_answer_or_a_refusal_in_bounded_memory(installed, t
         if sys.platform == "linux":
             status = Path(f"/proc/{server.process.pid}/status").read_text()
             assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 1_200_000
+
+
+@pytest.mark.real
+def test_a_brokers_certificate_is_checked(installed, tmp_path):
+    authority, port, pem = trustme.CA(), free_port(), tmp_path / "server.pem"
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    options = f"--bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients no".split()
+    files = ["--tls-cert-file", pem, "--tls-key-file", pem, "--dir", tmp_path]
+    connect = """from mvweb.celery import app
+try:
+    app.connection_for_write().ensure_connection(max_retries=0)
+    print("connected")
+except Exception as error:
+    print(error)"""
+
+    def outcome(host, query=""):
+        broker = installed.changed(MVWEB_BROKER_URL=f"rediss://{host}:{port}/0{query}")
+        return broker.run("shell", "-v0", "-c", connect)
+
+    with subprocess.Popen([program("redis-server"), *options, *files]) as redis:
+        try:
+            wait_until(lambda: listens(port))
+            trusting = f"?ssl_ca_certs={tmp_path}/ca.pem"
+            assert "CERTIFICATE_VERIFY_FAILED" in outcome("127.0.0.1")
+            assert "mismatch" in outcome("localhost", trusting)
+            assert "connected" in outcome("127.0.0.1", trusting)
+        finally:
+            redis.terminate()

@@ -16,6 +16,7 @@ from django.db import connection
 from kombu.exceptions import OperationalError
 from waitress.server import create_server
 
+from mvweb.management import qr
 from mvweb.management.base import MvwebCommand
 from mvweb.management.supervisor import Supervisor
 from mvweb.models import ActiveIndex
@@ -90,13 +91,8 @@ class Command(MvwebCommand):
             self.stdout.write(f"Create the first account: {addresses[0]}{path}")
         self.stdout.flush()
         if reachable := [one for one in addresses if not LOOPBACK.match(one)]:
-            self.note(f"On a phone, scan this for {reachable[0]}/\n{_qr_code(reachable[0])}")
-
-
-def _qr_code(address: str) -> str:
-    import zxingcpp
-
-    return str(zxingcpp.create_barcode(f"{address}/", zxingcpp.QRCode))
+            address = f"{reachable[0]}/"
+            self.note(f"On a phone, scan this for {address}\n{qr.drawn(address)}")
 
 
 def _reuse_freed_memory() -> None:

@@ -76,7 +76,9 @@ def check_options(
         for name, known in known_by.items()
     ]
     for name, own in chosen:
-        _configured(catalog, name, own)
+        _, method = _configured(catalog, name, own)
+        if name == "own":
+            method.extractor()  # It says so if this catalogue has no such encoder.
     return chosen
 
 
