@@ -207,7 +207,8 @@ def _bars(summaries: Sequence[Summary], name: str) -> go.Bar:
 def _avep_chart(traces: list[go.Scatter]) -> go.Figure:
     # With one right product a curve falls as 1/N, and curves differ only at the start.
     lengths = {"type": "log", "tickvals": [1, 2, 3, 5, 10, 20]}
-    return chart(traces, "N, the length of the result list", "AveP@N", 480, xaxis=lengths)
+    height = 400 + 20 * len(traces)  # The legend may need a line for each.
+    return chart(traces, "N, the length of the result list", "AveP@N", height, xaxis=lengths)
 
 
 def _avep(summary: Summary, name: str, line: dict[str, Any]) -> go.Scatter:
