@@ -1,14 +1,14 @@
 from search.corpus import Corpus
+from search.holdout import hold_out
 from search.methods import get_method
 from search.training.contest import search_scores
-from search.training.splits import by_view
 from tests.helpers import photo
 
 
 def scores(encoder, products):
     corpus = Corpus.of(products)
     return search_scores(
-        get_method("siglip2", checkpoint=encoder), corpus, by_view(corpus.views, 0)
+        get_method("siglip2", checkpoint=encoder), corpus, hold_out(corpus.views, 0)
     )
 
 

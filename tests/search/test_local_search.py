@@ -28,7 +28,7 @@ BLANK = Photo("blank.jpg", to_jpeg(Image.new("RGB", (300, 200), "white")))
 
 @cache
 def built(name):
-    small = {"branching": 200} if name == "bow" else {}
+    small = {"branching": 200, "verify": True} if name == "bow" else {}
     return get_method(name, **small).build(CORPUS)
 
 
