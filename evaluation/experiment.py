@@ -73,6 +73,7 @@ class _Measurement:
         most = min(MOST_PHOTOS, max(len(query.pictures) for query in plan.queries))
         self.by_photos = [Tally(key) for _ in range(most if most > 1 else 0)]
         if self.by_photos and self.default in self.tallies:
+            # The point for one photo is the baseline of that name, even if it was not asked for.
             self.by_photos[0] = self.tallies.setdefault(ONE_PHOTO, self.by_photos[0])
 
         self.encode_times: list[float] = []
@@ -82,8 +83,8 @@ class _Measurement:
     def add(self, number: int, query: Query) -> None:
         store = self._timed(query) if number < TIMED_QUERIES else _AsSearched(self.plan.store)
         search = Search(tuple(query.pictures), store)
-        for fusion in self.fusions:
-            answer = self.exact.rank(search, fusion, TOP)
+        answers = {fusion: self.exact.rank(search, fusion, TOP) for fusion in self.fusions}
+        for fusion, answer in answers.items():
             self.tallies[fusion].add(query, answer)
             if number % max(1, len(self.plan.queries) // SHORTLIST_QUERIES) == 0:
                 self._check_shortlist(search, answer)
@@ -95,7 +96,10 @@ class _Measurement:
         if self.unverified:
             self.unverified_tally.add(query, self.unverified.rank(search))
         for count, tally in enumerate(self.by_photos[1:], 2):
-            tally.add(query, self.exact.rank(search.only(range(min(count, len(search))))))
+            if count < len(search):
+                tally.add(query, self.exact.rank(search.only(range(count))))
+            else:
+                tally.add(query, answers[self.default])
 
     def finished(self, name: str, label: str, fusion: str) -> Run:
         tally = self.tallies[fusion]

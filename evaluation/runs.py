@@ -87,16 +87,17 @@ class Summary(BaseModel):
     @classmethod
     def of(cls, method: str, fusion: str, outcomes: Outcomes, avep: Array, seed: int) -> "Summary":
         top1, precision = outcomes.scored("top1"), outcomes.scored("average_precision")
+        if np.ptp(precision):
+            map_interval = interval(precision, seed)
+        else:  # Resampling equal values gives an interval without a width.
+            map_interval = wilson_interval(precision.mean(), len(precision))
         summary = cls(
             method=method,
             fusion=fusion,
             top1=top1.mean(),
             map=precision.mean(),
             top1_interval=wilson_interval(top1.mean(), len(top1)),
-            # Resampling equal values gives an interval without a width.
-            map_interval=interval(precision, seed)
-            if np.ptp(precision)
-            else wilson_interval(precision.mean(), len(precision)),
+            map_interval=map_interval,
             recall5=outcomes.scored("recall5").mean(),
             recall10=outcomes.scored("recall10").mean(),
             queries=len(top1),

@@ -1,13 +1,11 @@
 """Per-query results as rows, and rows as CSV."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from evaluation.queries import Query
 from evaluation.runs import Run
-from search.sources.products.own_export import escaped
+from search.sources.products.own_export import csv_bytes
 
 
 def result_rows(runs: Sequence[Run], queries: Sequence[Query]) -> Iterator[dict[str, Any]]:
@@ -37,11 +35,5 @@ def result_rows(runs: Sequence[Run], queries: Sequence[Query]) -> Iterator[dict[
 
 
 def as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
-    """With the byte-order mark by which spreadsheets recognise UTF-8."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(rows[0] if rows else ())
-    writer.writerows(
-        [escaped(cell) if isinstance(cell, str) else cell for cell in row.values()] for row in rows
-    )
-    return text.getvalue().encode("utf-8-sig")
+    """The first row's keys are the header."""
+    return csv_bytes([rows[0] if rows else (), *(row.values() for row in rows)])

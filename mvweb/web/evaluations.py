@@ -43,8 +43,8 @@ def failures(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(StoredRun, pk=pk)
     evaluation, failed = row.evaluation, dashboard.run_of(row)
     gallery, queries = Gallery(evaluation), records.queries_of(evaluation)
-    others = under_fusion(dashboard.runs_of(evaluation), row.fusion)
-    runs = [failed, *(run for run in others if run.summary.method != row.method)]
+    others = evaluation.runs.filter(fusion=row.fusion).exclude(pk=row.pk)
+    runs = [failed, *map(dashboard.run_of, others)]
     wrong = [
         (at, attempt)
         for at in range(len(queries))

@@ -15,7 +15,7 @@ from mvweb.services.catalog import catalogs, edits, filters, revisions
 from mvweb.services.catalog.contents import NO_DETAILS
 from mvweb.services.catalog.edits import Clash
 from mvweb.services.catalog.filters import Condition
-from mvweb.services.catalog.revisions import SYNC_WARNING, Revision
+from mvweb.services.catalog.revisions import Revision
 from mvweb.services.query import searching
 from mvweb.services.query.question import Question
 from mvweb.services.storage.pictures import STORE
@@ -23,7 +23,7 @@ from mvweb.web import drawing
 from mvweb.web.forms import EditForm, PickForm
 from mvweb.web.middleware import for_every_role
 from mvweb.web.presenting import cards_of
-from mvweb.web.shortcuts import action, page_of, showing_mistakes, tell_edit
+from mvweb.web.shortcuts import action, page_of, showing_mistakes, tell_edit, with_sync_warning
 from search.errors import InputError
 
 SIMILAR = 6
@@ -78,8 +78,8 @@ def add_pictures(request: HttpRequest, pk: int) -> HttpResponse:
     product, uploads = get_object_or_404(Product, pk=pk), request.FILES.getlist("pictures")
     with showing_mistakes(request):
         added = edits.add_product(product.catalog, product.key, uploads, NO_DETAILS, Clash.EXPECTED)
-        warning = f" {SYNC_WARNING}" if product.catalog.is_synced else ""
-        messages.success(request, f"Pictures added: {added.new_pictures}.{warning}")
+        message = f"Pictures added: {added.new_pictures}."
+        messages.success(request, with_sync_warning(product.catalog, message))
         for cause in added.left_out:
             messages.error(request, f"Left out: {cause}")
     return redirect(product)

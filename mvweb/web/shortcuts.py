@@ -46,8 +46,11 @@ def tell_edit(request: HttpRequest, catalog: Catalog, edit: Edit, message: str) 
     if edit.change is None:
         messages.info(request, "Nothing needed changing.")
         return
-    warning = f" {SYNC_WARNING}" if catalog.is_synced else ""
-    messages.success(request, message + warning, extra_tags=str(edit.change.pk))
+    messages.success(request, with_sync_warning(catalog, message), extra_tags=str(edit.change.pk))
+
+
+def with_sync_warning(catalog: Catalog, message: str) -> str:
+    return f"{message} {SYNC_WARNING}" if catalog.is_synced else message
 
 
 def next_page(request: HttpRequest, fallback: str) -> str:

@@ -141,9 +141,8 @@ def network_input(image: Image.Image, config: VisionConfig | VggConfig) -> Array
 @cache
 def narrowing(width: int) -> Array:
     """Fixed random signs narrow tokens with no data to fit. RandomState's stream never changes."""
-    return (np.random.RandomState(0).randint(2, size=(width, TOKEN_WIDTH)) * 2 - 1).astype(
-        np.float32
-    )
+    bits = np.random.RandomState(0).randint(2, size=(width, TOKEN_WIDTH))
+    return (2 * bits - 1).astype(np.float32)
 
 
 @cache

@@ -58,8 +58,10 @@ def answer(index: "Index", query: Query, fusion: Fusion, k: int) -> Answer:
         is_settled = _needs_no_label(index, look)
     if not (is_settled or query.is_quick):
         if not reading.marks:
-            # A catalogue without codes has not been scanned for, and may still have labels.
-            reading.marks += marks.scanned(query, index.register, index.register.has_codes)
+            # With codes in the catalogue, dark ones have been looked for, so light ones are next.
+            # Without any, nothing has been scanned yet, and the photo may still show a label.
+            is_inverted = index.register.has_codes
+            reading.marks += marks.scanned(query, index.register, is_inverted)
         if not reading.marks:
             reading.add_print(index, query)
         if _needs_objects(look, reading.marks) and (detector := index.stages.detector()):

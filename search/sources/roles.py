@@ -139,12 +139,18 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip().casefold()
 
 
+def without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    letters = unicodedata.normalize("NFKD", text)
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
+
+
 @lru_cache(maxsize=4096)
 def plain_title(title: str) -> str:
     """In lower case, without accents, and with spaces in place of `_`, `-` and the like."""
     # Feeds that were converted from XML keep the prefix of Google's elements.
-    letters = unicodedata.normalize("NFKD", title[:MAX_TITLE].casefold().removeprefix("g:"))
-    bare = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
+    bare = without_accents(title[:MAX_TITLE].casefold().removeprefix("g:"))
     return " ".join(re.sub(r"[_\-./#*]", " ", bare).split())
 
 

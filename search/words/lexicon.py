@@ -1,7 +1,6 @@
 """Finds the products that have the very words that were typed."""
 
 import re
-import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,10 +12,10 @@ import numpy as np
 from search.arrays import Array
 from search.identifiers.code_forms import lookup_key
 from search.identifiers.phrases import digits_in
+from search.sources.roles import without_accents
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
-ACCENTS = re.compile("[\u0300-\u036f]")
 SHORTEST_PREFIX = 3
 MOST_COMPLETIONS = 200
 # What a word is worth that only begins like the typed one, or lacks its plural ending.
@@ -117,10 +116,7 @@ class Lexicon:
 
 def words(text: str) -> list[str]:
     """In lower case, and without accents."""
-    plain = text.casefold()
-    if not plain.isascii():
-        plain = unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", plain)))
-    return WORD.findall(plain)
+    return WORD.findall(without_accents(text.casefold()))
 
 
 def _index_words(text: str) -> set[str]:

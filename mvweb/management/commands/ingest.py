@@ -19,6 +19,7 @@ from search.errors import InputError
 from search.parallel import batched
 from search.sources.catalog import read_path
 from search.sources.listing import Listing
+from search.sources.products.locating import is_url
 from search.sources.roles import Role, folded
 
 PRODUCTS_PER_WRITE = 1000
@@ -63,7 +64,7 @@ class Command(MvwebCommand):
         target, columns = named(catalog), options["column"]
         given = {name: options[name] for name in CHOICE_OPTIONS}
         choices = remembered.changed(remembered.choices_of(target), columns, given)
-        if feeds.is_url(source):
+        if is_url(source):
             listing, label = feeds.read(source, choices), feeds.label_of(source)
         else:
             listing, label = read_path(Path(source), choices), Path(source).resolve().name

@@ -80,9 +80,8 @@ class Command(MvwebCommand):
 
         def answer(asked: Asked) -> Found | FoundAll:
             files = asked.files
-            if (
-                common.wants_all
-            ):  # A query set with boxes lists a photo once for each of its objects.
+            # A query set with boxes lists a photo once for each of its objects.
+            if common.wants_all:
                 files = list({file.name: file for file in files}.values())
             photos = [file.read() for file in files]
             return searching.answer(replace(common, photos=photos, text=asked.text.strip()))

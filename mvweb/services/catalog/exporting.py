@@ -1,6 +1,5 @@
 """A catalogue as a zip of its pictures and a manifest, which imports to the same catalogue."""
 
-import csv
 import io
 import re
 import zipfile
@@ -40,7 +39,8 @@ def zip_parts(catalog: Catalog) -> Iterator[bytes]:
     }
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as archive:
-        archive.writestr(MANIFEST, _manifest(products, paths), zipfile.ZIP_DEFLATED)
+        manifest = own_export.csv_bytes(_manifest_rows(products, paths))
+        archive.writestr(MANIFEST, manifest, zipfile.ZIP_DEFLATED)
         for digest, path in paths.items():
             archive.writestr(path, STORE.photo(digest).data)
             yield pipe.take()
@@ -55,21 +55,17 @@ def _safe(name: str) -> str:
     return f"{stem}.{suffix if is_picture else 'jpg'}"
 
 
-def _manifest(products: Mapping[str, ProductState], paths: Mapping[str, str]) -> bytes:
+def _manifest_rows(
+    products: Mapping[str, ProductState], paths: Mapping[str, str]
+) -> Iterator[list[str]]:
+    """A product's details stand in its first row, and each further picture has a row."""
     names = list(
         dict.fromkeys(name for one in products.values() for name in one.details.attributes)
     )
-    text = io.StringIO()
-    writer = csv.writer(text)
-
-    def write(*cells: str) -> None:
-        writer.writerow(map(own_export.escaped, cells))
-
-    write(*own_export.COLUMNS, *map(own_export.title_of, names))
+    yield [*own_export.COLUMNS, *map(own_export.title_of, names)]
     for key, ((name, category, attributes), pictures, _) in products.items():
         shown = [(paths[one.digest], "yes" if one.is_confirmed else "") for one in pictures]
         first, *others = shown or [("", "")]
-        write(key, name, category, *first, *(attributes.get(name, "") for name in names))
+        yield [key, name, category, *first, *(attributes.get(name, "") for name in names)]
         for picture in others:
-            write(key, "", "", *picture, *[""] * len(names))
-    return text.getvalue().encode("utf-8-sig")
+            yield [key, "", "", *picture, *[""] * len(names)]

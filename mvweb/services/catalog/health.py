@@ -9,7 +9,7 @@ from django.db.models import Count
 from mvweb.models import Catalog, Job
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
-from mvweb.services.catalog import catalogs, facets
+from mvweb.services.catalog import catalogs
 from mvweb.services.catalog.offers import parent_of
 from mvweb.services.imports.report import PLACEHOLDER_CATEGORIES, PLACEHOLDER_NAME
 from mvweb.services.indexes import open_indexes
@@ -45,7 +45,8 @@ def start(catalog: Catalog) -> Job:
 def examine(catalog: Catalog, progress: Progress) -> list[Finding]:
     from search import health  # Only a worker needs its imports.
 
-    found = health.examine(open_indexes.active_index(catalog, DEFAULT_METHOD), progress)
+    index = open_indexes.active_index(catalog, DEFAULT_METHOD)
+    found = health.examine(index, progress)
     pairs = [*found.duplicates, *found.look_alikes, *(one[1:] for one in found.misfiled)]
     products = catalog.products.in_bulk({product for pair in pairs for product in pair})
 
@@ -55,8 +56,7 @@ def examine(catalog: Catalog, progress: Progress) -> list[Finding]:
             if len({parent_of(product) for product in both}) == 2:  # Else they are variants.
                 yield Finding(kind, [product.key for product in both])
 
-    register = facets.register_of(catalog)
-    distinct = [pair for pair in found.duplicates if register.barcodes_differ(*pair)]
+    distinct = [pair for pair in found.duplicates if index.register.barcodes_differ(*pair)]
     return [
         *findings("duplicate", [pair for pair in found.duplicates if pair not in distinct]),
         *(

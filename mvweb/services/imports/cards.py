@@ -36,7 +36,7 @@ class Card:
 
 
 def cards_of(plan: Plan) -> list[Card]:
-    usable = ((key, one) for key, one in plan.listed.items() if one.pictures or one.needs_photo)
+    usable = ((key, one) for key, one in plan.listed.items() if one.is_usable)
     products = dict(islice(usable, CARDS))
     names = {one.file_name for product in products.values() for one in product.pictures[:PICTURES]}
     all_files = (entry.file for entry in plan.listing.entries)

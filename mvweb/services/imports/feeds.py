@@ -17,12 +17,9 @@ from search.errors import InputError
 from search.sources.catalog import read_download
 from search.sources.choices import Choices
 from search.sources.listing import Listing
+from search.sources.products.locating import is_url
 
 MAX_URL = 2000
-
-
-def is_url(source: str) -> bool:
-    return source.lower().startswith(("http://", "https://"))
 
 
 def label_of(url: str) -> str:

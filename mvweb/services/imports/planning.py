@@ -28,6 +28,11 @@ class Listed:
     wrapping: str = ""
 
     @property
+    def is_usable(self) -> bool:
+        """Whether the source gives enough to create it."""
+        return bool(self.pictures) or self.needs_photo
+
+    @property
     def keeps_pictures(self) -> bool:
         return self.is_in_doubt or self.needs_photo
 
@@ -131,7 +136,7 @@ def _keep_unstated(listed: Listed, now: Details, fields: set[str], spoilt: Colle
 
 
 def _added_to(now: ProductState, listed: Listed) -> ProductState:
-    if not (now.exists or listed.pictures or listed.needs_photo):
+    if not (now.exists or listed.is_usable):
         return NOTHING
     return ProductState.of(listed.details.over(now.details), now.appended(listed.pictures))
 
@@ -142,7 +147,7 @@ def _synced(now: ProductState, listed: Listed | None, late: set[str]) -> Product
         if not late:
             return NOTHING
         listed = Listed(now.details)
-    if not (now.exists or listed.pictures or listed.needs_photo):
+    if not (now.exists or listed.is_usable):
         return NOTHING
     wanted = late | {picture.digest for picture in listed.pictures}
     pictures = [

@@ -8,6 +8,7 @@ from mvweb.models import Catalog
 from search.errors import InputError
 from search.sources.choices import Choices
 from search.sources.decoding import require_codec
+from search.sources.products.locating import is_url
 from search.sources.roles import EXCLUSIVE, Role, folded
 
 # The others are about one source's folders.
@@ -31,7 +32,7 @@ def changed(
     for name in ("encoding", "name_encoding"):
         if given.get(name):
             require_codec(given[name])
-    if given.get("base_url") and not given["base_url"].lower().startswith(("http://", "https://")):
+    if given.get("base_url") and not is_url(given["base_url"]):
         raise InputError("The pictures' address must begin with http:// or https://")
     pairs = [(_role(role), folded(title)) for role, title in columns]
     keys = {title for role, title in pairs if role == Role.KEY}
@@ -45,7 +46,8 @@ def changed(
         for title, role in choices.roles.items()
         if title not in keys and role not in taken
     }
-    key = keys.pop() if keys else "" if choices.key in roles else choices.key
+    earlier_key = "" if choices.key in roles else choices.key
+    key = keys.pop() if keys else earlier_key
     return replace(choices, key=key, roles=earlier | roles, **given)
 
 

@@ -47,11 +47,7 @@ class Report:
 
     @classmethod
     def of(cls, plan: Plan, warnings: dict[str, str]) -> "Report":
-        usable = {
-            key: product
-            for key, product in plan.listed.items()
-            if product.pictures or product.needs_photo
-        }
+        usable = {key: product for key, product in plan.listed.items() if product.is_usable}
         differences, totals = plan.differences, Totals.of(plan.differences)
         new_links = sum(
             picture.is_new_link for one in differences for picture in one.added_pictures

@@ -59,10 +59,9 @@ def create_job(
     name, given = presets.resolve(catalog, name, settings or {})
     row = None if reset else catalog.indexes.filter(method=name).first()
     overrides = (row.overrides if row else {}) | given if given or reset else None
+    method = presets.configured(catalog, name, overrides or {})
     if overrides and "checkpoint" in overrides:
-        method = presets.configured(catalog, name, overrides)
         overrides["checkpoint"] = presets.stored(method)["checkpoint"]  # Its path is now absolute.
-    presets.configured(catalog, name, overrides or {})
     require_views(catalog)
     title = f"Build the {name} index of {catalog.name}"
     return jobs.create("index", title, catalog, method=name, overrides=overrides)

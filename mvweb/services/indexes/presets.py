@@ -33,13 +33,12 @@ def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any])
         kind, _, model = name.partition(":")
         return restored(kind, {"checkpoint": _model(catalog, kind, model).folder, **overrides})
     encoder = {"checkpoint": django_settings.MVWEB.encoder} if name in {"auto", "siglip2"} else {}
-    if catalog and name == DEFAULT_METHOD:
-        tuned = catalog.trained.filter(is_encoder=True).first()
-        encoder = (
-            {"checkpoint": tuned.folder, "text_checkpoint": encoder["checkpoint"]}
-            if tuned
-            else encoder
-        )
+    if (
+        catalog
+        and name == DEFAULT_METHOD
+        and (tuned := catalog.trained.filter(is_encoder=True).first())
+    ):
+        encoder = {"checkpoint": tuned.folder, "text_checkpoint": encoder["checkpoint"]}
     detector = {"detector": django_settings.MVWEB.detector} if name == DEFAULT_METHOD else {}
     get_method(name)
     return restored(name, encoder | detector | dict(overrides))

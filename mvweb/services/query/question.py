@@ -102,7 +102,8 @@ class Question:
 
 
 def check_count(photos: int, is_needed: bool = True) -> None:
-    if not is_needed <= photos <= MAX_PHOTOS:
+    least = 1 if is_needed else 0
+    if not least <= photos <= MAX_PHOTOS:
         raise InputError(
             f"A query needs words or 1 to {MAX_PHOTOS} photos, and this one has {photos}"
         )

@@ -28,7 +28,7 @@ class Locator:
         self.moved: list[str] = []
 
     def locate(self, reference: str, picture_folder: str = "") -> File | Link:
-        if reference[:8].lower().startswith(("http://", "https://")):
+        if is_url(reference):
             return Link(reference)
         if reference.startswith("//"):
             return BareLink(f"https:{reference}")
@@ -74,10 +74,14 @@ class Locator:
         return names
 
 
+def is_url(text: str) -> bool:
+    return text[:8].lower().startswith(("http://", "https://"))
+
+
 def link_to(address: str) -> Link:
     """For an address that cannot be a path."""
     address = address.strip()
-    if address.lower().startswith(("http://", "https://")):
+    if is_url(address):
         return Link(address)
     if not STARTS_WITH_HOST.match(address := address.removeprefix("//")):
         raise InputError(f"{address[:200]!r} is not an http or https link")

@@ -1,5 +1,9 @@
 """The manifest of mvweb's own export, which keeps every attribute under its exact name."""
 
+import csv
+import io
+from collections.abc import Iterable
+
 from search.sources.roles import plain_title
 
 COLUMNS = ("product", "name", "category", "image", "confirmed photo")
@@ -11,6 +15,15 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def escaped(cell: str) -> str:
     return f"'{cell}" if cell.lstrip("'").startswith(FORMULA_STARTS) else cell
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """With escaped texts, and the byte-order mark by which spreadsheets recognise UTF-8."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [escaped(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return text.getvalue().encode("utf-8-sig")
 
 
 def unescaped(cell: str) -> str:
