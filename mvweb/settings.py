@@ -63,7 +63,7 @@ MIDDLEWARE = [
     "mvweb.web.middleware.Refusals",
     "axes.middleware.AxesMiddleware",
 ]
-# No address is open to other sites, except where `api.auth.allow_shops` says so.
+# No address is open to other sites, except where `web.middleware.allow_shops` says so.
 CORS_URLS_REGEX = "(?!)"
 CORS_ALLOW_METHODS = ["GET", "POST"]
 ROOT_URLCONF = "mvweb.urls"

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from corsheaders.signals import check_request_enabled
 from django.contrib.auth.decorators import login_not_required, login_required
 from django.db import DataError
 from django.http import HttpRequest, HttpResponse
@@ -11,7 +10,7 @@ from ninja.errors import ValidationError
 
 from mvweb import __version__
 from mvweb.api import catalogs, jobs, products, revisions, search
-from mvweb.api.auth import AnyToken, EditorToken, Token, allow_shops
+from mvweb.api.auth import AnyToken, EditorToken, Token
 from mvweb.services.errors import as_refusal
 from search.errors import InputError
 
@@ -28,7 +27,6 @@ api.add_router("", catalogs.router, auth=Token())
 api.add_router("", products.router)
 api.add_router("", revisions.router)
 api.add_router("", jobs.router)
-check_request_enabled.connect(allow_shops)
 
 
 @api.exception_handler(InputError)

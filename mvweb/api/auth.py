@@ -1,6 +1,5 @@
 """Which token may do what. An operation names the least that it needs."""
 
-import re
 from typing import Any
 
 from django.http import HttpRequest
@@ -9,8 +8,6 @@ from ninja.security import HttpBearer
 from mvweb.models import ApiToken
 from mvweb.services.access import rates, tokens
 from mvweb.services.errors import ForbiddenError
-
-SEARCH_PATHS = r"/api/v1/catalogs/[^/]+/(search|products/.+/similar)$"
 
 
 class AnyToken(HttpBearer):
@@ -54,12 +51,6 @@ def within_reach(request: HttpRequest, field: str) -> dict[str, Any]:
     """The filter that keeps rows to the token's catalogue, whose id they have in this field."""
     catalog = token_of(request).catalog_id
     return {field: catalog} if catalog else {}
-
-
-def allow_shops(sender: object, request: HttpRequest, **_: object) -> bool:
-    """Tells django-cors-headers which origins may read an answer."""
-    is_search = re.match(SEARCH_PATHS, request.path)
-    return bool(is_search) and tokens.is_shop(request.headers.get("Origin", ""))
 
 
 def _is_own_page(request: HttpRequest) -> bool:

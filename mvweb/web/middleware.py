@@ -1,17 +1,23 @@
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import urlsplit, urlunsplit
 
+from corsheaders.signals import check_request_enabled
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.db import DataError
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
+from mvweb.services.access import tokens
 from mvweb.services.errors import as_refusal
 from search.errors import InputError
+
+SEARCH_PATHS = r"/api/v1/catalogs/[^/]+/(search|products/.+/similar)$"
 
 Handler = Callable[[HttpRequest], HttpResponse]
 View = TypeVar("View", bound=Callable[..., object])
@@ -33,6 +39,14 @@ def same_origin_only(respond: Handler) -> Handler:
 def for_every_role(view: View) -> View:
     view.for_every_role = True  # type: ignore[attr-defined]
     return view
+
+
+# It stands here because middleware is loaded before the first request, and the API only during it.
+@receiver(check_request_enabled)
+def allow_shops(sender: object, request: HttpRequest, **_: object) -> bool:
+    """Tells django-cors-headers which origins may read an answer."""
+    is_search = re.match(SEARCH_PATHS, request.path)
+    return bool(is_search) and tokens.is_shop(request.headers.get("Origin", ""))
 
 
 class Logins(LoginRequiredMiddleware):

@@ -95,3 +95,17 @@ def test_from_an_export_to_a_visitor_on_a_products_page(installed, page, site, t
         page.get_by_role("searchbox").fill("cup")
         page.keyboard.press("Enter")
         expect(page.get_by_role("status")).to_contain_text("too many searches")
+
+
+def test_a_shops_preflight_is_allowed_as_a_servers_first_request(installed):
+    first_request = """
+from django.test import Client
+from mvweb.services.access import tokens
+from mvweb.services.catalog import lifecycle
+tokens.publish(lifecycle.create("shop")[0], ["https://shop.test"])
+headers = {"Host": "localhost", "Origin": "https://shop.test"}
+headers["Access-Control-Request-Method"] = "POST"
+reply = Client(headers=headers).options("/api/v1/catalogs/shop/search")
+print(reply.headers.get("Access-Control-Allow-Origin"))"""
+    installed.run("token", "list")  # It creates the database.
+    assert installed.run("shell", "-v0", "-c", first_request).strip() == "https://shop.test"
