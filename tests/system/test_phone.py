@@ -27,7 +27,7 @@ def test_from_an_empty_installation_to_ten_products_that_are_found(page, install
         expect(page.locator("[data-photos] li")).to_have_count(2)
         page.get_by_label("Name", exact=True).click()
         page.keyboard.type(f"Thing {number}")
-        if number == 4:
+        if number in (2, 4):
             page.reload()  # A phone may close the page while its camera is open.
             expect(page.locator("[data-photos] li")).to_have_count(2)
         page.get_by_role("button", name="Save and next").dblclick()

@@ -25,25 +25,32 @@ let target = wanted && { key: wanted, title: wanted };
 let freeKey = form.dataset.nextKey;
 let checking, isSaving;
 
-const restored = restore();
+// Each step waits for the one before, so that Save includes a photo that is still being shrunk.
+let lastStep = restore();
+const inTurn = (step) => (lastStep = lastStep.then(step, step));
 
 async function restore() {
-  const [draft] = await Promise.all([stashed(draftKey), loaded]).catch(() => []);
+  const draft = JSON.parse(localStorage[draftKey] ?? "{}");
+  for (const input of inputs) input.value = draft[nameOf(input)] || input.value;
+  const [kept] = await Promise.all([stashed(draftKey), loaded]).catch(() => []);
   const unsent = [...items.values()].filter((item) => item.address === location.pathname);
   const usedKeys = unsent.map((item) => item.fields.find(([name]) => name === "key")[1]);
   while (usedKeys.includes(freeKey)) freeKey = String(Number(freeKey) + 1);
   queue &&= queue.filter((product) => !usedKeys.includes(product.key));
   if (form.elements.key.value === form.dataset.nextKey) form.elements.key.value = freeKey;
-  for (const input of inputs) input.value = draft?.values[nameOf(input)] || input.value;
-  for (const photo of draft?.photos ?? []) show(photo);
-  aimAt((draft?.photos.length && draft.target) || target || queue?.[0]);
+  for (const photo of kept?.photos ?? []) show(photo);
+  aimAt((kept?.photos.length && kept.target) || target || queue?.[0]);
   check();
 }
 
-function keepDraft() {
+/** Not in the stash, whose last writes a closing page would cut off. */
+function keepText() {
   const typed = inputs.filter((input) => input.name !== "key" || input.value !== freeKey);
-  const values = Object.fromEntries(typed.map((input) => [nameOf(input), input.value]));
-  return stash(draftKey, { values, target, photos: [...photos.values()] }).catch(console.warn);
+  localStorage[draftKey] = JSON.stringify(Object.fromEntries(typed.map((input) => [nameOf(input), input.value])));
+}
+
+function keepPhotos(kept = [...photos.values()]) {
+  return stash(draftKey, { target, photos: kept }).catch(console.warn);
 }
 
 function aimAt(product) {
@@ -63,7 +70,7 @@ function show(photo) {
   item.querySelector("img").src = URL.createObjectURL(photo.small);
   item.querySelector(".remove").onclick = () => {
     forget(item);
-    keepDraft();
+    keepPhotos();
     check();
   };
   photos.set(item, photo);
@@ -76,13 +83,14 @@ function forget(item) {
   item.remove();
 }
 
+/** A photo appears once it is kept, so that what is on the screen outlasts the page. */
 async function add(files) {
-  await restored;
   for (const original of files) {
     const file = await shrink(original, PICTURE_SIDE);
-    show({ file, small: await showable(file) });
+    const photo = { file, small: await showable(file) };
+    await keepPhotos([...photos.values(), photo]);
+    show(photo);
   }
-  await keepDraft();
   check();
 }
 
@@ -116,7 +124,7 @@ const warn = (...notices) => part("warnings").replaceChildren(...notices.filter(
 function offer(product, text) {
   function accept() {
     aimAt(product);
-    keepDraft();
+    keepPhotos();
     check();
   }
   const button = make("button", { type: "button", className: "slim", onclick: accept }, "Add the photos to it");
@@ -127,12 +135,11 @@ async function scan(file) {
   const found = await ask([["scan", ""], ["photos", await shrink(file, PICTURE_SIDE)]]).catch(() => ({}));
   if (!found.key) return warn(notice(found.error ?? "Scanning needs a connection. Type the number instead."));
   form.elements.key.value = found.key;
-  keepDraft();
+  keepText();
   check();
 }
 
 async function save() {
-  await restored;
   if (!photos.size) return warn(notice("Take a photo first."));
   const typed = [...new FormData(form)].filter(([name]) => !["csrfmiddlewaretoken", "pictures"].includes(name));
   const isFreeKey = !target && form.elements.key.value === freeKey;
@@ -144,16 +151,18 @@ async function save() {
     return warn(notice("This browser has no room to keep the photos, so nothing was saved."));
   }
   if (isFreeKey) freeKey = String(Number(freeKey) + 1);
+  await keepPhotos([]);
   [...photos.keys()].forEach(forget);
   for (const input of inputs) if (!input.matches("[data-carried]")) input.value = "";
   form.elements.key.value = freeKey;
+  keepText();
   next();
 }
 
 function next() {
   queue &&= queue.filter((product) => product.key !== target?.key);
   aimAt(queue?.[0]);
-  keepDraft();
+  keepPhotos();
   check();
 }
 
@@ -161,9 +170,9 @@ form.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (isSaving) return;
   isSaving = true;
-  await save().finally(() => (isSaving = false));
+  await inTurn(save).finally(() => (isSaving = false));
 });
-form.addEventListener("input", ({ target: input }) => input.type !== "file" && restored.then(keepDraft));
+form.addEventListener("input", ({ target: input }) => input.type !== "file" && keepText());
 form.elements.key.addEventListener("change", check);
 // A barcode scanner ends with Enter, and the product may not be finished by then.
 form.elements.key.addEventListener("keydown", (event) => {
@@ -179,6 +188,6 @@ onChoose(form, (input) => {
   const files = [...input.files];
   input.value = "";
   if (input.matches("[data-scan]")) scan(files[0]);
-  else add(files);
+  else inTurn(() => add(files));
 });
 showOutbox(document.querySelector("[data-outbox]"));
