@@ -82,11 +82,11 @@ services:
     environment: { REDISCLI_AUTH: "${REDIS_PASSWORD}" }
     healthcheck: { <<: *checks, test: [CMD-SHELL, redis-cli ping | grep PONG] }
 
-  # A new volume takes its owner from the first image that mounts it. This gives two to user 1000.
-  own-volumes:
+  # A new volume takes its owner from the first image that mounts it. This gives one to user 1000.
+  own-files:
     build: .
     entrypoint: ["true"]
-    volumes: [files:/home/mvweb/data, vectors:/home/mvweb/.cache]
+    volumes: [files:/home/mvweb/data]
     healthcheck: { disable: true }
 
   s3:
@@ -99,8 +99,8 @@ services:
       AWS_ACCESS_KEY_ID: mvweb
       AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD}
     volumes: [files:/data]
-    depends_on: &owned
-      own-volumes: { condition: service_completed_successfully }
+    depends_on:
+      own-files: { condition: service_completed_successfully }
     # Healthy once it has the bucket, which the first check creates.
     healthcheck:
       <<: *checks
@@ -110,22 +110,45 @@ services:
           wget -qO /dev/null http://127.0.0.1:8888/buckets/mvweb/ ||
           { echo s3.bucket.create -name mvweb | weed shell -master=127.0.0.1:9333; false; }
 
-  # Standalone, with its own etcd and local storage. All that it holds can be written again.
+  # Milvus runs as a user of its own, who cannot write to a new volume.
+  own-vectors:
+    image: &milvus milvusdb/milvus:v3.0.1
+    user: root
+    network_mode: none
+    entrypoint: [chown, -R, "milvus:milvus", /var/lib/milvus]
+    volumes: [vectors:/var/lib/milvus]
+    healthcheck: { disable: true }
+
+  # As Milvus's own script for one container has it: as the image's user, with an embedded etcd and
+  # local storage. Its minor version is the client's. All that it holds can be written again.
   milvus:
-    image: milvusdb/milvus:v2.6.4
+    image: *milvus
     restart: unless-stopped
-    user: "1000:1000"
     command: [milvus, run, standalone]
+    security_opt: ["seccomp:unconfined"]
+    configs: [{ source: etcd, target: /milvus/configs/embedEtcd.yaml }]
     environment:
       DEPLOY_MODE: STANDALONE
       ETCD_USE_EMBED: "true"
       ETCD_DATA_DIR: /var/lib/milvus/etcd
+      ETCD_CONFIG_PATH: /milvus/configs/embedEtcd.yaml
       COMMON_STORAGETYPE: local
       COMMON_SECURITY_AUTHORIZATIONENABLED: "true"
       COMMON_SECURITY_DEFAULTROOTPASSWORD: ${MILVUS_PASSWORD}
     volumes: [vectors:/var/lib/milvus]
-    depends_on: *owned
+    depends_on:
+      own-vectors: { condition: service_completed_successfully }
     healthcheck: { <<: *checks, test: [CMD, curl, -f, "http://localhost:9091/healthz"] }
+
+configs:
+  # Without compaction, etcd keeps every revision until it is full and refuses writes.
+  etcd:
+    content: |
+      listen-client-urls: http://127.0.0.1:2379
+      advertise-client-urls: http://127.0.0.1:2379
+      quota-backend-bytes: 4294967296
+      auto-compaction-mode: revision
+      auto-compaction-retention: "1000"
 
 volumes:
   weights:
