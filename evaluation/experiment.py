@@ -56,7 +56,7 @@ class _AsSearched(StoreWrapper):
 class _Measurement:
     def __init__(self, plan: Experiment, index: Index, fusions: Sequence[str]) -> None:
         self.plan, self.served, self.default = plan, index, index.stages.fusion
-        self.exact = index.without_vector_stores()
+        self.exact = index.with_stores(None)
         self.fusions = [Fusion(name) for name in fusions if name not in BASELINES]
         layout = index.layout
         self.baselines = {

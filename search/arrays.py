@@ -28,9 +28,25 @@ def ranges(starts: Array, stops: Array) -> Array:
 
 def take_rows(parts: Sequence[Array], rows: Array) -> Array:
     """`concatenate(parts)[rows]`, reading only those rows of memory-mapped parts."""
-    bounds = bounds_of([len(part) for part in parts])
+    starts = bounds_of([len(part) for part in parts])
+    part_of_row = np.searchsorted(starts, rows, side="right") - 1
+    needed = np.flatnonzero(np.bincount(part_of_row)).tolist()
+    if len(needed) == 1:
+        return parts[needed[0]].take(rows - starts[needed[0]], axis=0)
     taken = np.empty((len(rows), *parts[0].shape[1:]), parts[0].dtype)
-    for part, start, stop in zip(parts, bounds, bounds[1:], strict=False):
-        inside = (rows >= start) & (rows < stop)
-        taken[inside] = part[rows[inside] - start]
+    for number in needed:
+        inside = part_of_row == number
+        taken[inside] = parts[number].take(rows[inside] - starts[number], axis=0)
     return taken
+
+
+def is_among(ids: Array, others: Array) -> Array:
+    """`isin` for ids. A table of their range takes a tenth of the time that sorting does."""
+    return np.isin(np.asarray(ids, np.int64), np.asarray(others, np.int64), kind="table")
+
+
+def positions_in(ascending: Array, values: Array) -> Array:
+    """The positions of those values that it has, in ascending order and each once."""
+    positions = np.searchsorted(ascending, values)
+    inside = positions < len(ascending)
+    return np.unique(positions[inside][ascending[positions[inside]] == values[inside]])

@@ -12,12 +12,11 @@ import numpy as np
 
 from search.arrays import Array, unit
 from search.corpus import Progress
-from search.parallel import batched
 from search.pipeline.answer import Hit
 from search.pipeline.index import Index
 from search.pipeline.layout import Layout
 from search.pipeline.query import Query
-from search.pipeline.vectors import VectorScorer
+from search.pipeline.shortlist import VIEWS
 
 BATCH = 2000
 LINKS = 16
@@ -72,12 +71,9 @@ class _Graph:
     """Each product's mean vector, in an HNSW graph whose cost grows as n log n."""
 
     def __init__(self, index: Index) -> None:
-        scorer = index.stages.scorer
-        assert isinstance(scorer, VectorScorer)
-        self._layout, parts = index.layout, batched(range(len(index.layout)), BATCH)
-        self._views = np.concatenate(
-            [scorer.for_store(scorer.views_of(np.array(slots)).vectors) for slots in parts]
-        )
+        self._layout, products = index.layout, index.layout.products
+        parts = np.split(products, range(BATCH, len(products), BATCH))
+        self._views = np.concatenate([index.store_rows(VIEWS, some)[1] for some in parts])
         self._sums = np.add.reduceat(self._views, self._layout.bounds[:-1])
         self._means = unit(self._sums)
         self._graph = faiss.IndexHNSWFlat(self._means.shape[1], LINKS, faiss.METRIC_INNER_PRODUCT)

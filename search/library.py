@@ -32,7 +32,7 @@ from search.sources.downloads import Downloader
 from search.sources.files import File
 from search.sources.listing import Entry, Link
 
-FORMAT = 1
+FORMAT = 2
 
 Picture = str | Path | Image.Image | Array
 

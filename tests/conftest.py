@@ -12,6 +12,7 @@ from mvweb.models import Catalog, Job
 from mvweb.services.storage import files
 from search.auto import method
 from tests.helpers import PictureServer, shop, write
+from tests.system.services import Services
 from worker import runner
 
 hypothesis.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
@@ -29,6 +30,12 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def data():
     return Path(TEST_DATA).resolve()
+
+
+@pytest.fixture(scope="session")
+def services():
+    with Services() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -33,6 +33,7 @@ class Benchmark:
     # Adds a number of generated products to a catalogue of that installation.
     grow: Callable[[Installation, str, int], None]
     baseline_command: str = ""
+    large_products: int = LARGE_PRODUCTS
 
     def importing(self) -> Iterator[Measurement]:
         """It comes first, since the other parts search what it imports."""
@@ -63,7 +64,7 @@ class Benchmark:
     def serving(self, with_large: bool) -> Iterator[Measurement]:
         if with_large:
             self.mvweb.run("ingest", self.workload.catalog, "--catalog", LARGE)
-            self.grow(self.mvweb, LARGE, LARGE_PRODUCTS)
+            self.grow(self.mvweb, LARGE, self.large_products)
         with self.mvweb.serve() as server, memory_of_children() as memory:
             client = Client(self.mvweb, server)
             yield from self._queries(client, memory)
@@ -71,7 +72,7 @@ class Benchmark:
             if with_large:
                 yield from self._at_scale(client, memory)
                 yield from self._without_photos(
-                    client, LARGE, f", {LARGE_PRODUCTS:,} generated products"
+                    client, LARGE, f", {self.large_products:,} generated products"
                 )
 
     def _queries(self, client: Client, memory: list[float]) -> Iterator[Measurement]:
@@ -108,7 +109,7 @@ class Benchmark:
             yield Measurement(name + size, *in_turns(pairs), "a query of one photo")
 
     def _at_scale(self, client: Client, memory: list[float]) -> Iterator[Measurement]:
-        queries, size = self.workload.photos, f"{LARGE_PRODUCTS:,} generated products"
+        queries, size = self.workload.photos, f"{self.large_products:,} generated products"
         works: dict[str, tuple[Callable[..., object], Sequence[object]]] = {
             "Query": (client.search, queries[: 2 * FEW]),
             "Query by nearest views": (partial(client.search, fusion="lf-min-avg"), queries[:FEW]),

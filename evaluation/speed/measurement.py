@@ -38,16 +38,22 @@ def in_turns(pairs: Iterable[Sequence[Callable[[], object]]]) -> tuple[float, fl
     return statistics.median(first), statistics.median(second)
 
 
+def _own_bytes(process: psutil.Process) -> int:
+    """Only Linux says how much of it is mapped files, which the system can take back."""
+    memory = process.memory_info()
+    return memory.rss - getattr(memory, "shared", 0)
+
+
 @contextlib.contextmanager
 def memory_of_children() -> Iterator[list[float]]:
-    """Samples of the resident megabytes of all the processes that this one has started."""
+    """Samples of the megabytes of all the processes that this one has started, without files."""
     samples, is_over = [0.0], threading.Event()
 
     def sample() -> None:
         while not is_over.wait(0.25):
             with contextlib.suppress(psutil.Error):
                 children = psutil.Process().children(recursive=True)
-                samples.append(sum(child.memory_info().rss for child in children) / 1e6)
+                samples.append(sum(map(_own_bytes, children)) / 1e6)
 
     threading.Thread(target=sample, daemon=True).start()
     try:

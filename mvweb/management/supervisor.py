@@ -14,6 +14,7 @@ from django.db import connection
 from mvweb.services import jobs
 from mvweb.services.catalog import feedback, history, lifecycle
 from mvweb.services.imports import feeds, uploads
+from mvweb.services.indexes import open_indexes
 from mvweb.services.query import usage
 from mvweb.services.storage import garbage
 from search.encoders.checkpoint import cache_folder
@@ -55,6 +56,7 @@ class Supervisor:
                 history.expire()
                 lifecycle.expire()
                 garbage.collect()
+                open_indexes.close_unused()
                 usage.write()
                 usage.expire_words()
                 feeds.queue_due()

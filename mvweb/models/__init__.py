@@ -1,5 +1,5 @@
 from mvweb.models.batch import Batch
-from mvweb.models.catalog import Catalog, Facet, Product, View
+from mvweb.models.catalog import Catalog, Facet, JournalEntry, Product, View
 from mvweb.models.evaluation import EvaluatedPicture, Evaluation, SpeedReport, StoredRun
 from mvweb.models.feed import Feed
 from mvweb.models.feedback import Feedback, FeedbackPhoto
@@ -28,6 +28,7 @@ __all__ = [
     "FeedbackPhoto",
     "Garbage",
     "Job",
+    "JournalEntry",
     "KeptPicture",
     "MissedWords",
     "Product",

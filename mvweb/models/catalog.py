@@ -49,6 +49,19 @@ class Catalog(models.Model):
         return reverse("catalog", args=[self.name])
 
 
+class JournalEntry(models.Model):
+    """Which products one of the latest edits touched, so that a process reads only those again."""
+
+    catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="journal", db_index=False)
+    # The catalogue's `edits` after it.
+    number = models.PositiveBigIntegerField()
+    # Their ids.
+    products = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["catalog", "number"], name="one_per_edit")]
+
+
 class Product(models.Model):
     catalog = models.ForeignKey(Catalog, models.CASCADE, related_name="products")
     key = models.TextField()

@@ -18,6 +18,8 @@ class ActiveIndex(models.Model):
     # Array name -> storage key, for the fitted part and for each segment.
     fitted = models.JSONField(default=dict)
     segments = models.JSONField(default=list)
+    # So many of the first segments hold the views that it was fitted on.
+    fitted_segments = models.PositiveIntegerField(default=1)
     # Collection kind -> how many rows Milvus must hold for this index to be whole.
     stored_rows = models.JSONField(default=dict)
     view_count = models.PositiveIntegerField(default=0)

@@ -96,15 +96,18 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     def describe(self, fitted: AutoModel, corpus: Corpus) -> AutoViews:
         name_vectors = self._embed_names(corpus)
         corpus.progress.stage("Indexing", len(corpus.views))
-        vectors, is_studio, embeddings = [], [], []
+        vectors, sketches, is_studio, embeddings = [], [], [], []
         for pictures in batched([view.picture for view in corpus.views], BATCH):
             features = list(corpus.store.features(self.extractor(), pictures))
-            vectors.append(fitted.space(joined(features)).astype(np.float16))
+            exact = fitted.space(joined(features))
+            vectors.append(exact.astype(np.float16))
+            sketches.append(fitted.sketches(exact))
             is_studio += [picture.is_studio for picture in features]
             embeddings += [picture.embedding.astype(np.float16) for picture in features]
             corpus.progress.advance(len(pictures))
         return AutoViews(
             vectors=np.concatenate(vectors),
+            sketches=np.concatenate(sketches),
             is_studio=np.array(is_studio),
             embeddings=np.array(embeddings),
             names=name_vectors,
@@ -190,13 +193,18 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
             corpus.progress.advance()
         return np.array(embeddings)
 
-    def needs_refit(self, contents: Sequence[AutoViews], added: Corpus) -> bool:
+    def needs_refit(
+        self, fitted_on: Sequence[AutoViews], appended: Sequence[AutoViews], added: Corpus
+    ) -> bool:
         """Phone photos that the space was not fitted on attract the queries for other products."""
-        if (contents[0].names is not None) != self.reads_names:
+        if (fitted_on[0].names is not None) != self.reads_names:
             return True
-        fitted_on, *appended = ((~content.is_studio).sum() for content in contents)
         new = sum(not picture.is_studio for picture in added.features(self.extractor()))
-        return new > 0 and new + sum(appended) >= REFIT_SHARE * fitted_on
+        return new > 0 and new + _photos_in(appended) >= REFIT_SHARE * _photos_in(fitted_on)
+
+
+def _photos_in(contents: Sequence[AutoViews]) -> int:
+    return sum(int((~content.is_studio).sum()) for content in contents)
 
 
 def _names_in(contents: Sequence[AutoViews]) -> list[Array]:

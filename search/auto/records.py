@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from search.arrays import Array
+import numpy as np
+
+from search.arrays import Array, unit
 from search.auto.signals import Strangers
 from search.auto.space import Space
 from search.auto.verdict import UNCALIBRATED, Calibration
@@ -36,13 +38,19 @@ class Quality(Record):
 class AutoModel(Record):
     space: Space
     patch_space: PatchSpace
-    # They reduce a vector to the width that the vector store holds.
-    store_axes: Array
+    # They shorten a vector to a sketch.
+    sketch_axes: Array
     recipe: Recipe
     strangers: Strangers
     # Both come from the trials, so the trials themselves run without them.
     calibration: Calibration = UNCALIBRATED
     quality: Quality | None = None
+
+    def shortened(self, vectors: Array) -> Array:
+        return unit(vectors @ self.sketch_axes)
+
+    def sketches(self, vectors: Array) -> Array:
+        return np.round(127 * self.shortened(vectors)).astype(np.int8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +58,8 @@ class AutoViews(Record):
     """Each array has a row for each view."""
 
     vectors: Array
+    # The vectors' main components, as bytes. The shortlist is drawn from them.
+    sketches: Array
     is_studio: Array
     # The encoder's own embedding of the picture, and of its product's name if names are read.
     embeddings: Array

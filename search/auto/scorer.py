@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from search.arrays import Array, unit
+from search.arrays import Array
 from search.auto.records import AutoModel, AutoViews
 from search.auto.space import query_vectors
 from search.encoders.encoder import TransformerEncoder
@@ -36,7 +36,8 @@ class AutoScorer(VectorScorer):
     ) -> None:
         vectors = [content.vectors for content in contents]
         embed = partial(query_vectors, encoder, model.space)
-        super().__init__(layout, vectors, embed, shortlist_size, renormalise)
+        sketches = [content.sketches for content in contents]
+        super().__init__(layout, vectors, embed, shortlist_size, renormalise, sketches)
         self._encoder, self._model, self._contents = encoder, model, contents
 
     def score(self, query: Query, slots: Array, fusion: Fusion) -> Scores:
@@ -53,14 +54,14 @@ class AutoScorer(VectorScorer):
             [distances] = fuse_late(to_views, np.array([0, len(query)]), scores.bounds, fusion)
         return replace(scores, distances=distances, to_views=to_views)
 
-    def for_store(self, vectors: Array) -> Array:
-        return unit(vectors @ self._model.store_axes)
+    def shortened(self, vectors: Array) -> Array:
+        return self._model.shortened(vectors)
 
     @cached_property
     def _noise_factors(self) -> Array | None:
         """For each entry. They are centred, so that a usual product's cosines stay as they are."""
-        layout, parts = self.layout, [content.is_studio for content in self._contents]
-        is_studio = layout.take(parts, np.arange(len(layout.views)))
+        layout = self.layout
+        is_studio = layout.column([content.is_studio for content in self._contents])
         if not is_mixed(is_studio, layout.bounds):
             return None
         sizes = np.diff(layout.bounds)

@@ -4,14 +4,14 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from search.arrays import Array, unit
+from search.arrays import Array, Arrays, unit
 from search.encoders.checkpoint import OWN, Checkpoint, VggConfig, VisionConfig
 from search.fusion import squared_lengths
 from search.images import Photo, decode, plain_backdrop
@@ -25,6 +25,8 @@ FEATURES_VERSION = 1
 BATCH = 32
 TOKEN_WIDTH = 256
 TOKEN_SCALE = 32  # Narrowed tokens have a spread of about 1.
+# Sixteen levels fit normally distributed numbers best if they lie a third of the spread apart.
+TOKEN_STEP = 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,34 @@ class TransformerFeatures(Embedded):
     inner: Array
     # The picture has a plain border.
     is_studio: bool
+
+    def to_arrays(self, prefix: str = "") -> Arrays:
+        """Half of each number's bits are kept, so two of the tokens' share a byte."""
+        levels = (self.tokens // TOKEN_STEP + 8).clip(0, 15).astype(np.uint8)
+        halved = replace(
+            self,
+            embedding=self.embedding.astype(np.float16),
+            tokens=levels[:, ::2] << 4 | levels[:, 1::2],
+            inner=self.inner.astype(np.float16),
+        )
+        return Record.to_arrays(halved, prefix)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, prefix: str = "") -> Self:
+        stored = super().from_arrays(arrays, prefix)
+        if stored.tokens.dtype == np.int8:  # Format 1 cached them whole.
+            return stored.rounded()
+        levels = np.stack([stored.tokens >> 4, stored.tokens & 15], axis=-1).view(np.int8)
+        return replace(
+            stored,
+            embedding=stored.embedding.astype(np.float32),
+            tokens=(levels.reshape(len(levels), -1) - 8) * TOKEN_STEP + TOKEN_STEP // 2,
+            inner=stored.inner.astype(np.float32),
+        )
+
+    def rounded(self) -> Self:
+        """As a cache gives them back, so that no answer depends on what was cached."""
+        return self.from_arrays(self.to_arrays())
 
 
 Output = TypeVar("Output", bound=Embedded, covariant=True)
@@ -117,7 +147,7 @@ class TransformerEncoder(Encoder[TransformerFeatures]):
             tokens=tokens.round().clip(-127, 127).astype(np.int8),
             inner=(centre_weights(len(wide)) / lengths) @ wide,
             is_studio=plain_backdrop(pixels) is not None,
-        )
+        ).rounded()
 
 
 @lru_cache(maxsize=4)

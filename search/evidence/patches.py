@@ -49,13 +49,10 @@ class Patches(Evidence):
         weight: float,
     ) -> None:
         """`is_studio` has an array for each segment's views."""
-        self._encoder, self._space, self._is_studio, self._weight = (
-            encoder,
-            space,
-            is_studio,
-            weight,
-        )
-        self._patches_of = lru_cache(CACHED_PICTURES)(self._read_patches)
+        self._encoder, self._space = encoder, space
+        self._is_studio, self._weight = is_studio, weight
+        # A cached method would make a cycle, which keeps a replaced index's files open.
+        self._patches_of = lru_cache(CACHED_PICTURES)(partial(_read_patches, encoder, space))
 
     def weigh(self, query: Query, rivals: Rivals) -> Finding | None:
         if len(rivals) < 2 or not self._weight:
@@ -103,9 +100,12 @@ class Patches(Evidence):
         compare = partial(best_matches, patches, self._patches_of(store, picture))
         return query.once(photo, (self._space, store, picture), compare)
 
-    def _read_patches(self, store: PictureStore, picture: str) -> Array:
-        [features] = store.features(self._encoder, [picture])
-        return self._space(features.tokens)
+
+def _read_patches(
+    encoder: TransformerEncoder, space: PatchSpace, store: PictureStore, picture: str
+) -> Array:
+    [features] = store.features(encoder, [picture])
+    return space(features.tokens)
 
 
 def best_matches(photo: Array, view: Array) -> Array:

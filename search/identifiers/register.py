@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import accumulate, islice
 from typing import NamedTuple
 
+from search.arrays import Array
 from search.identifiers.code_forms import GTIN_LENGTH, forms, is_gtin, lookup_key
 from search.identifiers.phrases import Phrase, digits_in, phrases, squeezed
 
@@ -45,6 +46,18 @@ class Number(NamedTuple):
 class Register:
     def __init__(self, identities: Mapping[int, Identity]) -> None:
         self.identities = identities
+        # Each table, with those of its products that have changed since it was made.
+        self._tables: list[tuple[_Table, Set[int]]] = [(_Table(identities), frozenset())]
+
+    def amended(self, changed: Array, fresh: "Register") -> "Register":
+        """With the products that have these ids as `fresh` has them, or gone if it lacks them."""
+        identities, outdated = dict(self.identities), set(changed.tolist())
+        for product in outdated:
+            identities.pop(product, None)
+        identities.update(fresh.identities)
+        both = Register(identities)
+        both._tables = [(table, stale | outdated) for table, stale in self._tables] + fresh._tables
+        return both
 
     @cached_property
     def has_codes(self) -> bool:
@@ -52,9 +65,10 @@ class Register:
 
     def by_code(self, scanned: str) -> Sequence[int]:
         """The products that have the most exact form of it that any has."""
-        return next(
-            filter(None, map(self._by_code.get, forms(scanned))), self._by_key.get(scanned, ())
-        )
+        for form in forms(scanned):
+            if holders := sorted(self._found(_Table.by_code, form)):
+                return holders
+        return sorted(self._found(_Table.by_key, scanned))
 
     def by_number(self, read: Phrase) -> dict[int, Number]:
         """The products that have this part number, each with the number as it has it."""
@@ -62,7 +76,7 @@ class Register:
             return {}
         if is_gtin(read.squeezed) and (holders := self.by_code(read.squeezed)):
             return dict.fromkeys(holders, Number(read.squeezed, is_telling=True))
-        mentions = list(islice(self._mentions(read.squeezed), MOST_MENTIONS))
+        mentions = list(islice(self._found(_Table.mentions, read.squeezed), MOST_MENTIONS))
         return {
             product: number
             for product in (mentions if len(mentions) < MOST_MENTIONS else ())
@@ -110,7 +124,7 @@ class Register:
     @cached_property
     def has_labels(self) -> bool:
         """Whether any of a sample of the products is labelled."""
-        products = list(self.identities)
+        products = sorted(self.identities)
         return any(map(self.is_labelled, products[:: 1 + len(products) // SAMPLE]))
 
     def singled_out(self, twins: Collection[int], read: Iterable[Phrase]) -> tuple[int, str] | None:
@@ -139,7 +153,24 @@ class Register:
         ]
         return (fullest[0], " ".join(seen[word] for word in found[fullest[0]])) if fullest else None
 
-    def _mentions(self, form: str) -> Iterator[int]:
+    def _found(self, look_up: Callable[["_Table", str], Iterable[int]], text: str) -> Iterator[int]:
+        for table, stale in self._tables:
+            yield from (product for product in look_up(table, text) if product not in stale)
+
+
+class _Table:
+    """Finds some products by their texts. Each of its parts is made when it is first needed."""
+
+    def __init__(self, identities: Mapping[int, Identity]) -> None:
+        self.identities = identities
+
+    def by_code(self, form: str) -> Sequence[int]:
+        return self._by_code.get(form, ())
+
+    def by_key(self, key: str) -> Sequence[int]:
+        return self._by_key.get(key, ())
+
+    def mentions(self, form: str) -> Iterator[int]:
         """The products that have it anywhere. One scan of all texts is as quick as an index."""
         text, starts, products = self._all_texts
         position = text.find(form)

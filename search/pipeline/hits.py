@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from search.arrays import Array
+from search.arrays import Array, is_among
 from search.pipeline.answer import Hit
 from search.pipeline.rivals import Rivals
 
@@ -24,7 +24,7 @@ def twin_groups(
         entry = scores.best_entry(place, layout)
         entries = {slot: entry}
         if len(twins := layout.twins(entry)) > 1:
-            twins = twins[np.isin(layout.slot_of_view[twins], allowed)][: max(k, MOST_TWINS)]
+            twins = twins[is_among(layout.slot_of_view[twins], allowed)][: max(k, MOST_TWINS)]
             for twin in twins.tolist():
                 if (twin_slot := int(layout.slot_of_view[twin])) not in placed:
                     entries.setdefault(twin_slot, twin)

@@ -21,10 +21,13 @@ from search.pipeline.look import Look
 from search.pipeline.method import AnyMethod, Segment, Stages
 from search.pipeline.query import Query
 from search.pipeline.rivals import Rivals
+from search.pipeline.shortlist import MEANS, VIEWS
 from search.pipeline.vectors import VectorScorer
 from search.records import Record
 from search.stores.base import VectorStore
+from search.stores.exact import ExactStore
 from search.words.meanings import Meanings
+from search.words.summaries import Summaries
 
 # A product that a filter hides is reported if it is at least this likely.
 GOOD_MATCH = 0.9
@@ -40,8 +43,10 @@ class Index:
     store: PictureStore
     # The products' keys, names and codes.
     register: Register = field(default_factory=lambda: Register({}))
-    # Without these, every product is scored.
-    vector_stores: Mapping[str, VectorStore] = field(default_factory=dict)
+    # By kind. A kind that has none is scanned. With None, there is no shortlist at all.
+    vector_stores: Mapping[str, VectorStore] | None = None
+    # An index that is opened again after a change takes these over.
+    summaries: Summaries = field(default_factory=Summaries)
 
     @cached_property
     def stages(self) -> Stages:
@@ -97,7 +102,7 @@ class Index:
 
     def shortlist(self, query: Query, allowed: Array, fusion: Fusion, k: int) -> Array:
         scorer = self.stages.scorer
-        if self.vector_stores and isinstance(scorer, VectorScorer):
+        if self.vector_stores is not None and isinstance(scorer, VectorScorer):
             return scorer.shortlist(self.vector_stores, query, allowed, fusion, k)
         return allowed
 
@@ -112,14 +117,25 @@ class Index:
     def with_views(self, views: Array) -> "Index":
         """The same index with only the views that have these ids, all of which it scores."""
         layout = Layout([segment.members for segment in self.segments], views)
-        return replace(self, layout=layout, vector_stores={})
+        return replace(self, layout=layout, vector_stores=None)
 
-    def without_vector_stores(self) -> "Index":
-        exact = copy.copy(self)  # Unlike `replace`, it keeps the open stages and what they cache.
-        exact.vector_stores = {}
-        return exact
+    def with_stores(self, stores: Mapping[str, VectorStore] | None) -> "Index":
+        changed = copy.copy(self)  # Unlike `replace`, it keeps the open stages and what they cache.
+        changed.vector_stores = stores
+        return changed
 
-    def store_rows(self, products: Array | None = None) -> dict[str, tuple[Array, Array]]:
-        """The ids and vectors that each vector store must hold, if the method uses any."""
+    def with_exact_stores(self) -> "Index":
+        """The same index with stores in memory, which answer as Milvus's flat index would."""
+        return self.with_stores(
+            {kind: ExactStore(*self.store_rows(kind)) for kind in self.store_kinds}
+        )
+
+    @property
+    def store_kinds(self) -> tuple[str, ...]:
+        return (VIEWS, MEANS) if isinstance(self.stages.scorer, VectorScorer) else ()
+
+    def store_rows(self, kind: str, products: Array | None = None) -> tuple[Array, Array]:
+        """The ids and vectors that one of its `store_kinds` must hold for these products."""
         scorer = self.stages.scorer
-        return scorer.store_rows(products) if isinstance(scorer, VectorScorer) else {}
+        assert isinstance(scorer, VectorScorer)
+        return scorer.store_rows(kind, products)

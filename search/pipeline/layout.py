@@ -1,11 +1,11 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from search.arrays import Array, bounds_of, ranges, take_rows
-from search.corpus import Name, View
+from search.arrays import Array, bounds_of, is_among, positions_in, ranges, take_rows
+from search.corpus import View
 from search.records import Record
 
 
@@ -52,16 +52,15 @@ class Layout:
         self._segments = segments
         views = np.concatenate([segment.views for segment in segments])
         products = np.concatenate([segment.products for segment in segments])
-        rows = np.lexsort((views, products))
+        # The rows are nearly in this order already, which makes a stable sort of one key quick.
+        rows = np.argsort(products * (views.max() + 1) + views, kind="stable")
         rows = rows[np.diff(views[rows], append=-1) != 0]
-        is_kept = np.ones(len(rows), bool) if live is None else np.isin(views[rows], live)
-        if live_products is not None:
-            is_kept |= np.isin(products[rows], np.setdiff1d(live_products, products[rows[is_kept]]))
-        self.rows = rows[is_kept]
-        self.views = views[self.rows]
-        self.products, sizes = np.unique(products[self.rows], return_counts=True)
-        self.bounds = bounds_of(sizes)
-        self.slot_of_view = np.repeat(np.arange(len(sizes)), sizes)
+        if live is not None:
+            rows = rows[_is_kept(views[rows], products[rows], live, live_products)]
+        self.rows, self.views, owners = rows, views[rows], products[rows]
+        self.bounds = np.append(np.flatnonzero(np.diff(owners, prepend=-1)), len(rows))
+        self.products = owners[self.bounds[:-1]]
+        self.slot_of_view = np.repeat(np.arange(len(self.products)), np.diff(self.bounds))
 
     def __len__(self) -> int:
         return len(self.products)
@@ -69,7 +68,12 @@ class Layout:
     def slots(self, among: Array | None = None) -> Array:
         if among is None:
             return np.arange(len(self))
-        return np.flatnonzero(np.isin(self.products, among))
+        return positions_in(self.products, among)
+
+    def entries(self, views: Array) -> Array:
+        """Those of the views with these ids."""
+        by_id, ascending_ids = self._views_by_id
+        return by_id[positions_in(ascending_ids, views)]
 
     def select(self, slots: Array) -> tuple[Array, Array]:
         """The entries of these products' views, and each product's bounds among them."""
@@ -80,19 +84,24 @@ class Layout:
         """These entries' rows of an array, of which each segment holds a part."""
         return take_rows(parts, self.rows[entries])
 
+    def column(self, parts: Sequence[Array]) -> Array:
+        """The same for all entries, of an array that has one number for each."""
+        return np.concatenate(parts)[self.rows]
+
     def picture(self, entry: int) -> str:
-        return self._digests[entry].tobytes().hex()
+        digests = [segment.pictures for segment in self._segments]
+        return self.take(digests, np.array([entry])).tobytes().hex()
 
     def twins(self, entry: int) -> Array:
         """An entry of each product that this view cannot tell from its own, which is among them.
 
         Those have the same picture, or the same pictures apart from confirmed photos.
         """
-        sharing = np.flatnonzero(self._picture_tags == self._picture_tags[entry])
-        alike = np.flatnonzero(self._product_tags == self._product_tags[self.slot_of_view[entry]])
+        sharing = self._picture_tags.equal_to(entry)
+        alike = self._product_tags.equal_to(self.slot_of_view[entry])
         if len(alike) == 1:
             return sharing
-        others = np.setdiff1d(alike, self.slot_of_view[sharing])
+        others = alike[~is_among(alike, self.slot_of_view[sharing])]
         return np.sort(np.append(sharing, self.bounds[others]))
 
     def twins_of_product(self, product: int) -> Array:
@@ -100,29 +109,63 @@ class Layout:
         entries, _ = self.select(self.slots(np.array([product])))
         return self.slot_of_view[np.concatenate([self.twins(entry) for entry in entries])]
 
-    def renamed(self, names: Mapping[int, Name]) -> Array:
-        """The newest view of each product that was described under another name than this."""
-        newest = self.bounds[1:] - 1
-        described = self.take([segment.name_tags for segment in self._segments], newest)
-        current = [names.get(product, Name()).tag for product in self.products.tolist()]
-        return self.views[newest[described != np.array(current)]]
+    def renamed(self, products: Array, name_tags: Array) -> Array:
+        """The newest view of each of these products that was described under another name."""
+        is_indexed = is_among(products, self.products)
+        slots = np.searchsorted(self.products, products[is_indexed])
+        return self.views[self.bounds[slots + 1] - 1][
+            self.name_tags[slots] != name_tags[is_indexed]
+        ]
 
     @cached_property
-    def _digests(self) -> Array:
-        return np.concatenate([segment.pictures for segment in self._segments])[self.rows]
+    def name_tags(self) -> Array:
+        """For each slot, that of its newest view, which alone is described again after a rename."""
+        return self.column([segment.name_tags for segment in self._segments])[self.bounds[1:] - 1]
 
     @cached_property
-    def _picture_tags(self) -> Array:
+    def checksums(self) -> Array:
+        """For each slot, a number that changes with its pictures and its name."""
+        return np.add.reduceat(self._picture_tags.tags, self.bounds[:-1]) + self.name_tags
+
+    @cached_property
+    def _views_by_id(self) -> tuple[Array, Array]:
+        by_id = np.argsort(self.views, kind="stable")
+        return by_id, self.views[by_id]
+
+    @cached_property
+    def _picture_tags(self) -> "_Tags":
         """A digest's first eight bytes tell pictures apart, and compare as one number."""
-        return self._digests.view(np.uint64)[:, 0].copy()
+        digests = (segment.pictures.view(np.uint64) for segment in self._segments)
+        return _Tags(self.column([numbers[:, 0] for numbers in digests]))
 
     @cached_property
-    def _product_tags(self) -> Array:
+    def _product_tags(self) -> "_Tags":
         """For each slot, a checksum of its pictures. Confirmed ones count only if they are all."""
-        parts, entries = (
-            [segment.is_confirmed for segment in self._segments],
-            np.arange(len(self.rows)),
-        )
-        of_all = np.add.reduceat(self._picture_tags, self.bounds[:-1])
-        of_own = np.add.reduceat(self._picture_tags * ~self.take(parts, entries), self.bounds[:-1])
-        return np.where(of_own, of_own, of_all)
+        is_confirmed = self.column([segment.is_confirmed for segment in self._segments])
+        of_all = np.add.reduceat(self._picture_tags.tags, self.bounds[:-1])
+        of_own = np.add.reduceat(self._picture_tags.tags * ~is_confirmed, self.bounds[:-1])
+        return _Tags(np.where(of_own, of_own, of_all))
+
+
+class _Tags:
+    """Finds the positions that have the same number, without a pass over all of them."""
+
+    def __init__(self, tags: Array) -> None:
+        self.tags, self._ascending = tags, np.sort(tags)
+
+    def equal_to(self, position: int) -> Array:
+        start = np.searchsorted(self._ascending, self.tags[position], side="left")
+        stop = np.searchsorted(self._ascending, self.tags[position], side="right")
+        return np.array([position]) if stop - start == 1 else np.sort(self._order[start:stop])
+
+    @cached_property
+    def _order(self) -> Array:
+        """It takes several times as long as sorting, and only twins need it."""
+        return np.argsort(self.tags)
+
+
+def _is_kept(views: Array, products: Array, live: Array, live_products: Array | None) -> Array:
+    is_kept = is_among(views, live)
+    if live_products is not None and len(bereft := products[~is_kept]):
+        is_kept[~is_kept] = is_among(bereft, live_products) & ~is_among(bereft, products[is_kept])
+    return is_kept

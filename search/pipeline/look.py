@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from search.arrays import Array
+from search.arrays import Array, positions_in
 from search.fusion import as_cosines
 from search.pipeline.answer import Hit
 from search.pipeline.hits import twin_groups
@@ -45,9 +45,9 @@ class Look:
     def winners(self) -> list[int]:
         """The best product and all of its twins."""
         layout, first = self.rivals.layout, self.groups(1)[0][0]
-        entry = int(np.flatnonzero(layout.views == first.best_view)[0])
-        slots = np.intersect1d(layout.slot_of_view[layout.twins(entry)], self.allowed)
-        return layout.products[slots].tolist()
+        [entry] = layout.entries(np.array([first.best_view]))
+        twins = layout.slot_of_view[layout.twins(entry)]
+        return layout.products[self.allowed[positions_in(self.allowed, twins)]].tolist()
 
     @property
     def belief(self) -> float:

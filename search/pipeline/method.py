@@ -109,7 +109,9 @@ class Method(Settings, ABC, Generic[Fitted, Content]):
     def equip(self, progress: Progress) -> None:
         """Fetch what only searches need, and can do without until it is there."""
 
-    def needs_refit(self, contents: Sequence[Content], added: Corpus) -> bool:
+    def needs_refit(
+        self, fitted_on: Sequence[Content], appended: Sequence[Content], added: Corpus
+    ) -> bool:
         """Whether these few views are too unlike those of the fit to be appended."""
         return False
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from search.arrays import Array
+from search.arrays import Array, is_among
 from search.features import Extractor, Features, MemoryStore, PictureStore, of_part
 from search.images import HeldPhoto, Photo
 from search.imaging.crops import Box
@@ -43,9 +43,9 @@ class Query:
     def allows(self, products: Array) -> Array:
         """For each of these ids, whether that product may be found."""
         is_allowed = (
-            np.ones(len(products), bool) if self.among is None else np.isin(products, self.among)
+            np.ones(len(products), bool) if self.among is None else is_among(products, self.among)
         )
-        return is_allowed if self.absent is None else is_allowed & ~np.isin(products, self.absent)
+        return is_allowed if self.absent is None else is_allowed & ~is_among(products, self.absent)
 
     def part(self, photo: int) -> Box:
         return self.parts.get(self.pictures[photo], Box())

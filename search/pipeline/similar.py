@@ -19,11 +19,13 @@ def similar(index: Index, product: int, query: Query, k: int) -> Answer:
     if not isinstance(scorer, VectorScorer):
         raise InputError("Similar products need a method that has vectors, such as the default")
     own = layout.slots(np.array([product]))
-    slots = np.union1d(index.allowed(query), own)
+    is_wanted = query.allows(layout.products)
+    is_wanted[own] = True
+    slots = np.flatnonzero(is_wanted)
     if not len(own) or len(slots) < 2:
         return Answer([], layout.products[:0], FUSION)
     vectors = scorer.views_of(own).vectors
-    if index.vector_stores:
+    if index.vector_stores is not None:
         slots = scorer.shortlist_for(index.vector_stores, vectors, slots, FUSION, k + 1)
     # Left out any earlier, the product itself would make the store's first answer one short.
     slots = slots[slots != own[0]]

@@ -10,7 +10,7 @@ from search.fusion import Fusion, euclidean, fuse_early, fuse_late, squared_leng
 from search.pipeline.layout import Layout
 from search.pipeline.query import Query
 from search.pipeline.scorer import Scorer, Scores
-from search.pipeline.shortlist import MEANS, VIEWS, shortlist
+from search.pipeline.shortlist import searched_rows, shortlist
 from search.stores.base import VectorStore
 
 
@@ -50,10 +50,14 @@ class VectorScorer(Scorer):
         embed: Callable[[Query], Array],
         shortlist_size: int,
         renormalise: bool,
+        sketches: Sequence[Array] = (),
     ) -> None:
-        """`vectors` has each segment's, and `embed` gives a row for each of a query's photos."""
+        """`vectors` has each segment's, and `embed` gives a row for each of a query's photos.
+
+        `sketches` are shorter forms of the vectors, from which the shortlist is drawn.
+        """
         super().__init__(layout)
-        self._vectors, self.embed = vectors, embed
+        self._vectors, self._sketches, self.embed = vectors, sketches or vectors, embed
         self.shortlist_size, self._renormalise = shortlist_size, renormalise
 
     def score(self, query: Query, slots: Array, fusion: Fusion) -> Scores:
@@ -82,20 +86,16 @@ class VectorScorer(Scorer):
     ) -> Array:
         if len(slots) <= (size := max(k, self.shortlist_size)):
             return slots
-        return shortlist(stores, self.layout, self.for_store(vectors), fusion, slots, size)
+        photos = self.shortened(vectors)
+        return shortlist(stores, self.layout, self._sketches, photos, fusion, slots, size)
 
-    def store_rows(self, products: Array | None = None) -> dict[str, tuple[Array, Array]]:
-        """The ids and unit vectors that each of the vector stores must hold for these products."""
-        slots = self.layout.slots(products)
-        views = self._read(slots)
-        vectors = self.for_store(views.vectors)
-        means = unit(fuse_early(vectors, views.bounds, Fusion.EF_AVG))
-        return {
-            VIEWS: (self.layout.views[self.layout.select(slots)[0]], vectors),
-            MEANS: (self.layout.products[slots], means),
-        }
+    def store_rows(self, kind: str, products: Array | None = None) -> tuple[Array, Array]:
+        """The ids and unit vectors that the store of this kind must hold for these products."""
+        ids, vectors = searched_rows(self._sketches, kind, self.layout, self.layout.slots(products))
+        return ids, unit(vectors)
 
-    def for_store(self, vectors: Array) -> Array:
+    def shortened(self, vectors: Array) -> Array:
+        """These vectors in the space of the sketches."""
         return vectors
 
     def views_of(self, slots: Array) -> ViewVectors:

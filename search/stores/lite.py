@@ -1,6 +1,7 @@
 """Shares one Milvus Lite folder between processes: one hosts it, and the others are its clients."""
 
 import atexit
+import errno
 import hashlib
 import logging
 import os
@@ -66,5 +67,7 @@ def _socket_folder(folder: Path) -> Path:
 
 
 def _answers(address: Path) -> bool:
+    """A host that is paused counts as there, so that its clients meet their own deadlines."""
     with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(str(address)) == 0
+        probe.setblocking(False)
+        return probe.connect_ex(str(address)) in {0, errno.EAGAIN}

@@ -1,128 +1,133 @@
-"""The vector store on Milvus: a server by its URI, or Milvus Lite by its folder."""
+"""The vector store on Milvus."""
 
-import logging
-import threading
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from search.arrays import Array
 from search.stores.base import StoreError
-from search.stores.lite import lite_uri
+from search.stores.connection import Milvus
 
 if TYPE_CHECKING:
     from pymilvus import MilvusClient
 
-Result = TypeVar("Result")
-
-ROWS_PER_WRITE = 256  # Lite serves one call at a time, so a search waits behind one such write.
+# Lite visits each row in Python, whatever its index. Beyond this, a scan is much quicker.
+MOST_LITE_ROWS = 25_000
+# Lite serves one call at a time, so a search waits behind one such write.
+LITE_ROWS_PER_WRITE = 256
+SERVER_ROWS_PER_WRITE = 2000
+# A server indexes rows once they are flushed, and rations flushes.
+SERVER_ROWS_PER_FLUSH = 10_000
 FLAT = {"index_type": "FLAT"}
-HNSW = {"index_type": "HNSW", "params": {"M": 24, "efConstruction": 200}}
-CALL = {"retry_times": 0}  # The client would retry a dead host for minutes; `call` replaces it.
+HNSW = {"index_type": "HNSW", "params": {"M": 16, "efConstruction": 100}}
+# A strong read waits for the server's next tick, up to 0.2 s. A job ends on one, so that searches
+# find its rows without waiting themselves.
+STRONG, PROMPT = "Strong", "Eventually"
 
 
-class Milvus:
-    """A connection that is made on first use, and again after the server has gone away."""
-
-    def __init__(self, location: str | Path, token: str = "") -> None:
-        self._location, self._token = location, token
-        self._client: MilvusClient | None = None
-        self._connecting = threading.Lock()
-        self.loaded: set[str] = set()
-        # Lite's approximate indexes gain little, and a server's are what make it scale.
-        self.is_server = str(location).startswith(("http://", "https://"))
-
-    def call(self, action: Callable[["MilvusClient"], Result]) -> Result:
-        """Every action is safe to repeat."""
-        from grpc import RpcError
-        from pymilvus import MilvusException
-
-        failure = None
-        for _ in range(3):
-            try:
-                return action(self.connect())
-            except (MilvusException, RpcError) as error:
-                failure, self._client = error, None
-        raise StoreError(f"Milvus failed: {failure}") from failure
-
-    def connect(self) -> "MilvusClient":
-        from pymilvus import MilvusClient
-
-        with self._connecting:
-            place = self._location
-            uri = lite_uri(place) if isinstance(place, Path) else place
-            if self._client is None:
-                logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # It raises what it logs.
-                self.loaded.clear()
-                self._client = MilvusClient(uri, token=self._token, timeout=10, dedicated=True)
-            return self._client
-
-    def collection_names(self) -> list[str]:
-        return self.call(lambda client: list(client.list_collections(**CALL)))
+def is_worth_storing(milvus: Milvus, rows: int) -> bool:
+    return milvus.is_server or rows <= MOST_LITE_ROWS
 
 
 class MilvusStore:
     """One collection. It refuses to search while it has fewer than `expected_rows`."""
 
     def __init__(self, milvus: Milvus, name: str, expected_rows: int = 0) -> None:
-        self._milvus, self._name, self._unchecked_rows = milvus, name, expected_rows
-
-    def upsert(self, ids: Array, vectors: Array) -> None:
-        if not np.isfinite(vectors).all():
-            raise ValueError("Milvus would store a vector that is not finite")
-        self._milvus.call(lambda client: self._create(client, vectors.shape[1]))
-        for start in range(0, len(ids), ROWS_PER_WRITE):
-            part = slice(start, start + ROWS_PER_WRITE)
-            self._write(ids[part], vectors[part])
-        # Lite searches rows that are not flushed 30 times more slowly. A server rations flushes.
-        if not self._milvus.is_server:
-            self._milvus.call(lambda client: client.flush(self._name, **CALL))
+        self._milvus, self._name, self._expected_rows = milvus, name, expected_rows
+        self._is_checked = False
+        self._written_rows = 0
 
     def nearest(self, queries: Array, limit: int) -> list[Array]:
-        if self._unchecked_rows and self.count() < self._unchecked_rows:
+        self._is_checked = self._is_checked or self._milvus.ask(self._is_whole)
+        if not self._is_checked:
             raise StoreError(f"The collection {self._name} has lost rows")
-        self._unchecked_rows = 0
-        effort = {"params": {"ef": min(2 * limit + 64, 2**15)}} if self._milvus.is_server else {}
-        options = {"limit": limit, "output_fields": ["id"], "search_params": effort, **CALL}
-        answers = self._read(lambda client: client.search(self._name, queries.tolist(), **options))
-        return [np.array(hits.ids, np.int64) for hits in answers]
+        try:
+            return self._milvus.ask(partial(self._search, queries, limit))
+        except StoreError:
+            self._is_checked = False  # It may come back without all its rows.
+            raise
 
-    def count(self) -> int:
-        if not self._milvus.call(lambda client: client.has_collection(self._name, **CALL)):
-            return 0
-        rows = self._read(lambda client: client.query(self._name, "", ["count(*)"], **CALL))
-        return int(rows[0]["count(*)"])
+    def upsert(self, ids: Array, vectors: Array) -> None:
+        """Call `settle` after the last one."""
+        if not np.isfinite(vectors).all():
+            raise ValueError("Milvus would store a vector that is not finite")
+        if not self._written_rows:
+            self._milvus.insist(partial(self._create, vectors.shape[1]))
+        step = SERVER_ROWS_PER_WRITE if self._milvus.is_server else LITE_ROWS_PER_WRITE
+        for start in range(0, len(ids), step):
+            part = slice(start, start + step)
+            self._milvus.insist(partial(self._write, ids[part], vectors[part]))
+        self._written_rows += len(ids)
 
-    def drop(self) -> None:
-        self._milvus.call(lambda client: client.drop_collection(self._name, **CALL))
+    def settle(self) -> int:
+        """Make what has been written quick to search, and give the number of all rows."""
+        # Lite searches rows that are not flushed 30 times more slowly.
+        if self._written_rows >= (SERVER_ROWS_PER_FLUSH if self._milvus.is_server else 1):
+            self._milvus.insist(lambda client, seconds: client.flush(self._name, timeout=seconds))
+        return self._milvus.insist(partial(self._count, STRONG))
+
+    def is_whole(self) -> bool:
+        return self._milvus.insist(self._is_whole)
+
+    def drop(self, is_needed: bool = True) -> None:
+        """Unless it `is_needed`, this does not wait for a Milvus that is down."""
+        call = self._milvus.insist if is_needed else self._milvus.ask
+        call(lambda client, seconds: client.drop_collection(self._name, timeout=seconds))
         self._milvus.loaded.discard(self._name)
 
-    def _write(self, ids: Array, vectors: Array) -> None:
+    def _search(
+        self, queries: Array, limit: int, client: "MilvusClient", seconds: float
+    ) -> list[Array]:
+        self._load(client, seconds)
+        effort = {"params": {"ef": min(2 * limit + 64, 2**15)}} if self._milvus.is_server else {}
+        answers = client.search(
+            self._name,
+            queries.tolist(),
+            limit=limit,
+            output_fields=["id"],
+            search_params=effort,
+            consistency_level=PROMPT,
+            timeout=seconds,
+        )
+        return [np.array(hits.ids, np.int64) for hits in answers]
+
+    def _is_whole(self, client: "MilvusClient", seconds: float) -> bool:
+        counts = (self._count(level, client, seconds) for level in (PROMPT, STRONG))
+        return any(count >= self._expected_rows for count in counts)
+
+    def _count(self, consistency: str, client: "MilvusClient", seconds: float) -> int:
+        if not client.has_collection(self._name, timeout=seconds):
+            return 0
+        self._load(client, seconds)
+        [row] = client.query(
+            self._name, "", ["count(*)"], consistency_level=consistency, timeout=seconds
+        )
+        return int(row["count(*)"])
+
+    def _load(self, client: "MilvusClient", seconds: float) -> None:
+        if self._name not in self._milvus.loaded:
+            client.load_collection(self._name, timeout=seconds)
+            self._milvus.loaded.add(self._name)
+
+    def _write(self, ids: Array, vectors: Array, client: "MilvusClient", seconds: float) -> None:
         pairs = zip(ids.tolist(), vectors.tolist(), strict=True)
         rows = [{"id": row_id, "vector": vector} for row_id, vector in pairs]
-        self._milvus.call(lambda client: client.upsert(self._name, rows, **CALL))
+        client.upsert(self._name, rows, timeout=seconds)
 
-    def _read(self, action: Callable[["MilvusClient"], Result]) -> Result:
-        def once_loaded(client: "MilvusClient") -> Result:
-            if self._name not in self._milvus.loaded:
-                client.load_collection(self._name, **CALL)
-                self._milvus.loaded.add(self._name)
-            return action(client)
-
-        return self._milvus.call(once_loaded)
-
-    def _create(self, client: "MilvusClient", width: int) -> None:
+    def _create(self, width: int, client: "MilvusClient", seconds: float) -> None:
+        """An earlier attempt may have been cut off between the two steps."""
         from pymilvus import DataType
 
-        if client.has_collection(self._name, **CALL):
-            return
-        schema = client.create_schema(auto_id=False)
-        schema.add_field("id", DataType.INT64, is_primary=True)
-        schema.add_field("vector", DataType.FLOAT_VECTOR, dim=width)
-        index = client.prepare_index_params()
-        index.add_index("vector", metric_type="IP", **(HNSW if self._milvus.is_server else FLAT))
-        client.create_collection(
-            self._name, schema=schema, index_params=index, consistency_level="Strong", **CALL
-        )
+        if not client.has_collection(self._name, timeout=seconds):
+            schema = client.create_schema(auto_id=False)
+            schema.add_field("id", DataType.INT64, is_primary=True)
+            schema.add_field("vector", DataType.FLOAT_VECTOR, dim=width)
+            client.create_collection(self._name, schema=schema, timeout=seconds)
+            self._milvus.loaded.discard(self._name)
+        if not client.list_indexes(self._name, timeout=seconds):
+            index = client.prepare_index_params()
+            index.add_index(
+                "vector", metric_type="IP", **(HNSW if self._milvus.is_server else FLAT)
+            )
+            client.create_index(self._name, index, timeout=seconds)

@@ -1,5 +1,6 @@
 """Finds the products that have the very words that were typed."""
 
+import copy
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from search.arrays import Array
+from search.arrays import Array, is_among
 from search.identifiers.code_forms import lookup_key
 from search.identifiers.phrases import digits_in
 from search.sources.roles import without_accents
@@ -55,7 +56,44 @@ class WordMatches(NamedTuple):
 
 class Lexicon:
     def __init__(self, wordings: Iterable[Wording]) -> None:
-        """They come in order of id."""
+        self._tables = [_Table(wordings)]
+        # Each has a row for each product of each table.
+        self._products = self._tables[0].products
+        self._is_current = np.ones(len(self._products), bool)
+
+    def amended(self, changed: Array, fresh: "Lexicon") -> "Lexicon":
+        """With the products that have these ids as `fresh` has them, or gone if it lacks them."""
+        both = copy.copy(self)
+        both._tables = self._tables + fresh._tables
+        both._products = np.append(self._products, fresh._products)
+        is_unchanged = self._is_current & ~is_among(self._products, changed)
+        both._is_current = np.append(is_unchanged, fresh._is_current)
+        return both
+
+    def matches(self, text: str) -> WordMatches:
+        count = np.count_nonzero(self._is_current)
+        coverage, total = np.zeros(len(self._products)), 0.0
+        for word in dict.fromkeys(words(text)):
+            worth = np.concatenate([table.worth(word) for table in self._tables]) * self._is_current
+            # The inverse document frequency of BM25, as Lucene has it.
+            holders = max(1, int(np.count_nonzero(worth)))
+            rarity = np.log(1 + (count - holders + 0.5) / (holders + 0.5))
+            coverage, total = coverage + rarity * worth, total + rarity
+        coverage /= total or 1
+
+        exactness = np.concatenate([table.exactness(text) for table in self._tables])
+        if digits_in(text) >= SHORTEST_PREFIX:
+            exactness[(exactness == Exactness.NONE) & (coverage > 1 - 1e-9)] = Exactness.NUMBER
+        coverage[exactness > 0] = 1
+        found = np.flatnonzero(coverage * self._is_current)
+        found = found[np.argsort(self._products[found], kind="stable")]
+        return WordMatches(self._products[found], coverage[found], exactness[found])
+
+
+class _Table:
+    """The words of some products. What it gives has a row for each of those."""
+
+    def __init__(self, wordings: Iterable[Wording]) -> None:
         products: list[int] = []
         rows: dict[str, list[int]] = defaultdict(list)
         self._exact: dict[tuple[Exactness, str], list[int]] = defaultdict(list)
@@ -71,38 +109,12 @@ class Lexicon:
             ]
             for form in forms:
                 self._exact[form].append(row)
-        self._products = np.array(products, np.int64)
+        self.products = np.array(products, np.int64)
         self._rows, self._words = dict(rows), sorted(rows)
 
-    def matches(self, text: str) -> WordMatches:
-        typed, count = list(dict.fromkeys(words(text))), len(self._products)
-        coverage, total = np.zeros(count), 0.0
-        for word in typed:
-            worth = self._worth(word)
-            # The inverse document frequency of BM25, as Lucene has it.
-            holders = max(1, int(np.count_nonzero(worth)))
-            rarity = np.log(1 + (count - holders + 0.5) / (holders + 0.5))
-            coverage, total = coverage + rarity * worth, total + rarity
-        coverage /= total or 1
-
-        exactness = np.zeros(count, np.int8)
-        if digits_in(text) >= SHORTEST_PREFIX:
-            exactness[coverage > 1 - 1e-9] = Exactness.NUMBER
-            exactness[self._rows.get(_joined(text), [])] = Exactness.NUMBER
-        for form in (
-            (Exactness.NAME, _joined(text)),
-            (Exactness.CODE, _code(text)),
-            (Exactness.KEY_IN_OTHER_CASE, text.casefold()),
-            (Exactness.KEY, text),
-        ):
-            exactness[self._exact.get(form, []) if form[1] else []] = form[0]
-        coverage[exactness > 0] = 1
-        found = np.flatnonzero(coverage)
-        return WordMatches(self._products[found], coverage[found], exactness[found])
-
-    def _worth(self, word: str) -> Array:
-        """For each product, how well it has this word."""
-        worth = np.zeros(len(self._products))
+    def worth(self, word: str) -> Array:
+        """How well each product has this word."""
+        worth = np.zeros(len(self.products))
         if len(word) >= SHORTEST_PREFIX:
             start = bisect_left(self._words, word)
             longer = (
@@ -112,6 +124,20 @@ class Lexicon:
                 worth[self._rows.get(form, [])] = INFLECTED
         worth[self._rows.get(word, [])] = 1
         return worth
+
+    def exactness(self, text: str) -> Array:
+        """How exactly the text as a whole names each product."""
+        exactness = np.zeros(len(self.products), np.int8)
+        if digits_in(text) >= SHORTEST_PREFIX:
+            exactness[self._rows.get(_joined(text), [])] = Exactness.NUMBER
+        for form in (
+            (Exactness.NAME, _joined(text)),
+            (Exactness.CODE, _code(text)),
+            (Exactness.KEY_IN_OTHER_CASE, text.casefold()),
+            (Exactness.KEY, text),
+        ):
+            exactness[self._exact.get(form, []) if form[1] else []] = form[0]
+        return exactness
 
 
 def words(text: str) -> list[str]:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from search.arrays import Array, unit
+from search.fusion import Fusion, fuse_early
 from search.identifiers.register import Identity, Register
-from search.parallel import batched
 from search.pipeline.layout import Layout
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ CAPTION = "a product photo of {}"
 # Cosines between texts spread about five times as far as those between a text and pictures.
 NAME_WEIGHT = 0.2
 SAMPLE = 256
-BATCH = 2000
 
 
 class Fits(NamedTuple):
@@ -54,21 +53,15 @@ class Meanings:
         scores = to_views[best] + NAME_WEIGHT * self._centred_names(slots) @ vector
         return Fits(scores, to_views[best], self.layout.views[entries[best]])
 
-    def shortlist(self, vector: Array, allowed: Array, size: int) -> Array:
-        """The slots that fit best by a product's mean picture, which a large catalogue can scan."""
-        if len(allowed) <= size:
-            return allowed
-        import faiss
-
-        chosen = np.zeros(len(self.layout), bool)
-        chosen[allowed] = True
-        bits = np.packbits(chosen, bitorder="little")
-        options = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
-        [slots] = self._summaries.search(vector[None], size, params=options)[1]
-        return slots[slots >= 0]
+    def summarised(self, slots: Array) -> Array:
+        """One vector for each product, which fits words nearly as its views and its name do."""
+        entries, bounds = self.layout.select(slots)
+        views = self.layout.take(self.pictures, entries).astype(np.float32)
+        pictures = unit(fuse_early(views, bounds, Fusion.EF_AVG))
+        return pictures + NAME_WEIGHT * self._centred_names(slots)
 
     @cached_property
-    def _sample(self) -> Array:
+    def sample(self) -> Array:
         """The slots of some products that stand for the catalogue."""
         return self.layout.slots()[:: 1 + len(self.layout) // SAMPLE]
 
@@ -89,27 +82,5 @@ class Meanings:
 
     @cached_property
     def _usual_name(self) -> Array:
-        named = self._sample[self._is_named(self._sample)]
-        return self._names(named if len(named) else self._sample).mean(axis=0)
-
-    @cached_property
-    def _summaries(self) -> Any:
-        """A vector of bytes for each slot. It is built when a search first needs it."""
-        import faiss
-
-        def summaries(slots: Array) -> Array:
-            entries, bounds = self.layout.select(slots)
-            views = self.layout.take(self.pictures, entries).astype(np.float32)
-            return unit(np.add.reduceat(views, bounds[:-1])) + NAME_WEIGHT * self._centred_names(
-                slots
-            )
-
-        sample = summaries(self._sample)
-        index = faiss.IndexScalarQuantizer(
-            sample.shape[1], faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT
-        )
-        index.sq.rangestat_arg = 0.2  # Other products reach a little beyond the sample's range.
-        index.train(sample)
-        for slots in batched(range(len(self.layout)), BATCH):
-            index.add(summaries(np.array(slots)))
-        return index
+        named = self.sample[self._is_named(self.sample)]
+        return self._names(named if len(named) else self.sample).mean(axis=0)

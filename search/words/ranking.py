@@ -40,7 +40,8 @@ def by_words(index: Index | None, lexicon: Lexicon, text: str, query: Query, k: 
     products, vector = matches.products, None
     if index and index.meanings:
         vector = index.meanings.vector(text)
-        slots = index.meanings.shortlist(vector, index.allowed(query), max(k, SHORTLIST))
+        allowed = index.allowed(query)
+        slots = index.summaries.shortlist(index.meanings, vector, allowed, max(k, SHORTLIST))
         products = np.union1d(products, index.layout.products[slots])
     worded = _worded(index, vector, matches, products)
     return _answer(worded, worded.scores, worded.exactness, k)

@@ -1,19 +1,22 @@
 import errno
+import gc
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 from django.core.files.storage import default_storage
 
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs, edits, history, lifecycle
 from mvweb.services.errors import NoIndexError
-from mvweb.services.indexes import index_files, indexing
+from mvweb.services.indexes import index_files, indexing, open_indexes
 from mvweb.services.storage import garbage
 from mvweb.services.storage.pictures import STORE
 from search.auto.method import AUTO
 from search.encoders.encoder import Encoder
 from search.fusion import Fusion
+from search.stores import milvus
 from tests.helpers import photo, query, shop, write
 from tests.mvweb.shop import search
 from tests.tiny import write_tiny_checkpoint
@@ -45,6 +48,60 @@ def test_additions_append_until_a_fifth_has_changed(mvweb, catalog, tmp_path):
     assert not [name for name in index_files.milvus().collection_names() if first.version in name]
 
 
+def test_a_fit_in_several_segments_is_appended_to_as_one(mvweb, tmp_path, monkeypatch):
+    monkeypatch.setattr(indexing, "VIEWS_PER_SEGMENT", 9)
+    versions = []
+    for products in (range(12), [12], [13], [14]):
+        mvweb("ingest", write(tmp_path / "shop", shop(products)), "--catalog", "shop")
+        row = catalogs.find("shop").indexes.get()
+        versions.append(row.version)
+        assert (row.fitted_segments, len(row.segments)) == {12: (3, 3), 15: (4, 4)}.get(
+            row.catalog.product_count, (3, 4)
+        )
+        for product in (0, 4, products[-1]):
+            assert found(row.catalog, product, **THROUGH_MILVUS)[0] == f"p{product}"
+    assert versions[0] == versions[2] != versions[3]
+
+
+def test_a_collection_that_is_too_large_for_lite_is_scanned_instead(
+    mvweb, catalog, tmp_path, monkeypatch
+):
+    nearest_views = {"fusion": Fusion.LF_MIN, **THROUGH_MILVUS}
+    before = [found(catalog, product, **nearest_views) for product in range(4)]
+    for most, expected in ((20, {"means": 12}), (30, {"means": 12, "views": 24})):
+        monkeypatch.setattr(milvus, "MOST_LITE_ROWS", most)
+        mvweb("index", "--catalog=shop", "--method=auto")
+        row = catalog.indexes.get()
+        assert row.stored_rows == expected
+        assert sum(row.version in name for name in index_files.milvus().collection_names()) == len(
+            expected
+        )
+        assert [found(catalog, product, **nearest_views) for product in range(4)] == before
+
+
+def test_only_large_files_stay_open_and_not_after_their_catalogue(mvweb, catalog, monkeypatch):
+    def open_files():
+        return [
+            one.path for one in psutil.Process().open_files() if catalog.uid.hex + "/" in one.path
+        ]
+
+    row = catalog.indexes.get()
+    monkeypatch.setattr(index_files, "MAPPED_BYTES", max(index_files.sizes(row)) - 1)
+    gc.collect()
+    gc.disable()  # A server may go for hours without a full collection.
+    try:
+        assert found(catalog, 4)[0] == "p4"
+        open_indexes.close_unused()
+        assert 0 < len(open_files()) < 3
+        lifecycle.delete(catalog)
+        open_indexes.close_unused()
+        assert not [
+            file for file in psutil.Process().memory_maps() if catalog.uid.hex + "/" in file.path
+        ]
+    finally:
+        gc.enable()
+
+
 def test_a_removed_product_is_gone_before_any_job_runs(catalog):
     assert found(catalog, 4, **THROUGH_MILVUS)[0] == "p4"
     edits.remove_products(catalog, ["p4"])
@@ -60,7 +117,7 @@ def test_lost_vectors_give_the_same_answers_and_are_written_again(catalog, work)
         store.drop()
     assert found(catalog, 4, **THROUGH_MILVUS) == before
     work()
-    assert [store.count() for store in stores] == [12, 24]
+    assert [store.settle() for store in stores] == [12, 24]
 
 
 def test_a_full_disk_fails_the_job_and_a_retry_finishes_it(catalog, work, monkeypatch):

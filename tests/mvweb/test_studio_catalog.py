@@ -62,7 +62,7 @@ def test_names_help_follow_a_rename_and_are_encoded_once(
     assert right() == named
     assert fruit.indexes.get().version == first.version
     assert sorted(open_indexes.active_index(fruit, "auto").layout.views) == sorted(
-        catalogs.view_ids(fruit)
+        catalogs.views_of(fruit).values_list("pk", flat=True)
     )
 
     # An index that was built without names serves as it is, and gains them at its next update.

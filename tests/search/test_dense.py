@@ -17,7 +17,6 @@ from search.pipeline.layout import Layout, Members
 from search.pipeline.method import Segment
 from search.pipeline.query import Query
 from search.records import Record
-from search.stores.exact import ExactStore
 from tests.search import naive
 
 random = np.random.default_rng(1)
@@ -25,7 +24,7 @@ CENTRES = random.normal(size=(150, 24))
 # Product 0 has hundreds of views, which could fill a shortlist by themselves.
 PRODUCTS = random.permutation(np.concatenate([np.zeros(300, int), np.arange(450) // 3]))
 VECTORS = unit(CENTRES[PRODUCTS] + random.normal(0, 0.3, (750, 24))).astype(np.float32)
-PHOTOS = unit(CENTRES[0] + random.normal(0, 0.3, (3, 24))).astype(np.float32)
+PHOTOS = unit(CENTRES[0] + random.normal(0, 0.3, (3, 24))).astype(np.float16).astype(np.float32)
 VIEWS = [
     View(1000 + row, int(PRODUCTS[row]), sha256(b"%d" % row).hexdigest()) for row in range(750)
 ]
@@ -35,22 +34,19 @@ SEGMENTS = [
 ]
 
 
-def opened(live=None, with_stores=True):
+def opened(live=None, stores="exact"):
     method = get_method("siglip2", shortlist=30, checkpoint=settings.MVWEB.encoder)
     layout = Layout([segment.members for segment in SEGMENTS])
     whole = Index(method, Record(), SEGMENTS, layout, MemoryStore([]))
     index = whole if live is None else whole.with_views(live)
-    if with_stores:
-        index.vector_stores = {kind: ExactStore() for kind in whole.store_rows()}
-        for kind, rows in whole.store_rows().items():
-            index.vector_stores[kind].upsert(*rows)
-    return index
+    stores = {"none": None, "exact": whole.with_exact_stores().vector_stores, "scan": {}}[stores]
+    return index.with_stores(stores)
 
 
 def asked(among=None):
-    store, key = MemoryStore([]), opened(with_stores=False).method.extractor().key
+    store, key = MemoryStore([]), opened().method.extractor().key
     for picture, vector in zip("abc", PHOTOS, strict=True):
-        features = TransformerFeatures(vector, np.zeros(1), np.zeros(1), False)
+        features = TransformerFeatures(vector, np.zeros((1, 2), np.int8), np.zeros(1), False)
         store.remember(picture, key, features.to_arrays())
     return Query(tuple("abc"), store, among)
 
@@ -59,10 +55,10 @@ def products(ranking):
     return [hit.product for hit in ranking.hits]
 
 
-@pytest.mark.parametrize("with_stores", [False, True])
+@pytest.mark.parametrize("stores", ["none", "exact", "scan"])
 @pytest.mark.parametrize("fusion", Fusion)
-def test_hits_are_products_with_exact_distances(fusion, with_stores):
-    hits = opened(with_stores=with_stores).rank(asked(), fusion, 5).hits
+def test_hits_are_products_with_exact_distances(fusion, stores):
+    hits = opened(stores=stores).rank(asked(), fusion, 5).hits
     exact = [naive.distance(fusion, PHOTOS, VECTORS[one == PRODUCTS]) for one in range(150)]
     assert [hit.product for hit in hits] == np.argsort(exact)[:5].tolist()
     for hit in hits:
@@ -79,7 +75,7 @@ def test_removed_views_never_return():
 
 @pytest.mark.parametrize("among", [[7, 90, 149], range(100, 150), []])
 def test_a_filter_gives_the_best_of_those_that_pass(among):
-    everything = products(opened(with_stores=False).rank(asked(), k=150))
+    everything = products(opened(stores="none").rank(asked(), k=150))
     found = products(opened().rank(asked(np.array(among))))
     assert found == [product for product in everything if product in among][:10]
 

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from search.pipeline.similar import similar
 from search.words import meanings
 from search.words.lexicon import Lexicon, Wording
 from search.words.ranking import by_photos_and_words, by_words
+from search.words.summaries import Summaries
 from tests.helpers import photo
 
 PRODUCTS = [
@@ -70,7 +72,8 @@ def test_meanings_equal_a_loop_and_the_shortlist_keeps_the_best(seed):
     pictures = unit(centres[products] + random.normal(0, 0.03, (len(products), 32))).astype(
         np.float16
     )
-    layout = Layout([Members.of([View(n, int(one), "00" * 32) for n, one in enumerate(products)])])
+    members = Members.of([View(n, int(one), f"{n + 1:04x}" * 16) for n, one in enumerate(products)])
+    layout = Layout([members])
     register = Register({n: Identity("x", "named") for n in range(600)})
     fitted = meanings.Meanings(None, layout, register, [pictures], [names[products]])
     vector, allowed = unit(random.normal(size=32)).astype(np.float32), np.arange(0, 600, 2)
@@ -83,8 +86,15 @@ def test_meanings_equal_a_loop_and_the_shortlist_keeps_the_best(seed):
     ]
     assert np.ptp(fits.scores - naive) < 1e-4
     assert (products[fits.views] == allowed).all()
-    shortlist = set(fitted.shortlist(vector, allowed, 40))
-    assert set(allowed[np.argsort(naive)[-10:]]) <= shortlist <= set(allowed)
+    # They are made before the best product has all its views, and before the second one exists.
+    summaries, (second, best) = Summaries(), allowed[np.argsort(naive)[-2:]]
+    lacking = [np.flatnonzero(products == best)[0], *np.flatnonzero(products == second)]
+    earlier = replace(fitted, layout=Layout([members], np.delete(members.views, lacking)))
+    summaries.shortlist(earlier, vector, earlier.layout.slots(), 40)
+    for kept, most in ((Summaries(), 40), (summaries, 42)):
+        shortlist = set(kept.shortlist(fitted, vector, allowed, 40))
+        assert set(allowed[np.argsort(naive)[-10:]]) <= shortlist <= set(allowed)
+        assert len(shortlist) == most
 
 
 def test_similar_products_are_ordered_by_their_mean_vectors(tiny):
@@ -118,9 +128,9 @@ def test_words_find_pictures_in_any_language_and_choose_a_photos_variant(clothes
     def first(answer):
         return names[answer.hits[0].product]
 
-    for text in ("orange hoodie", "sweat à capuche orange", "Kapuzenpullover in Orange"):
+    for text in ("purple hoodie", "sweat à capuche violet", "Kapuzenpullover in Lila"):
         answer = by_words(index, NO_WORDS, text, EVERYTHING, 3)
-        assert (first(answer), answer.doubt) == ("mh01-orange", None)
+        assert (first(answer), answer.doubt) == ("mh02-purple", None)
     assert by_words(index, NO_WORDS, "grand piano", EVERYTHING, 3).doubt == "words"
     asked = Query.of(pictures[names.index("mh02-black")])
     assert first(by_photos_and_words(index, NO_WORDS, "purple", asked, 3)) == "mh02-purple"

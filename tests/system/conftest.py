@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.system.cluster import Cluster
-from tests.system.services import Services, program
+from tests.system.services import program
 
 PHONE = {"width": 390, "height": 844}
 
@@ -14,12 +14,6 @@ PHONE = {"width": 390, "height": 844}
 def sql(installation, statement):
     with closing(sqlite3.connect(installation.home / "mvweb.sqlite3", timeout=30)) as db, db:
         return db.execute(statement).fetchall()
-
-
-@pytest.fixture(scope="session")
-def services():
-    with Services() as running:
-        yield running
 
 
 @pytest.fixture(params=["embedded", pytest.param("scaled", marks=pytest.mark.real)])

@@ -13,7 +13,7 @@ from tests.system.test_scale import ranked
 
 pytestmark = pytest.mark.real
 
-KILLS = 50 if LONG else 5  # For each of the two set-ups.
+KILLS = 150 if LONG else 5  # For each of the two set-ups.
 QUEUE = """
 from mvweb.services.catalog import catalogs
 from mvweb.services import jobs

@@ -9,6 +9,7 @@ import pytest
 import requests
 
 from evaluation.speed.installation import Installation
+from mvweb.services.indexes.index_files import FORMAT
 from search.images import Photo, to_jpeg
 from search.imaging import generated
 from tests.helpers import saved, wait_until
@@ -108,6 +109,6 @@ def test_the_server_rebuilds_an_old_index_without_being_asked(released):
     settings = {"MVWEB_ENCODER": str(released / "encoder"), "MVWEB_DETECTOR": "none"}
     mvweb = Installation(released / "home", settings)
     with mvweb.serve():
-        wait_until(lambda: sql(mvweb, "SELECT DISTINCT format FROM mvweb_activeindex") == [(2,)])
+        wait_until(lambda: sql(mvweb, "SELECT MIN(format) FROM mvweb_activeindex") == [(FORMAT,)])
     [(log,)] = sql(mvweb, "SELECT log FROM mvweb_job ORDER BY id DESC LIMIT 1")
     assert "Pictures encoded for auto: 0" in log

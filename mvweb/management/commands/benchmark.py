@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from evaluation.speed import stages
-from evaluation.speed.benchmark import Benchmark
+from evaluation.speed.benchmark import LARGE_PRODUCTS, Benchmark
 from evaluation.speed.installation import Installation
 from evaluation.speed.measurement import Measurement
 from evaluation.speed.ranking import ranking
@@ -39,30 +39,39 @@ class Command(MvwebCommand):
             "--part",
             action="append",
             choices=PARTS,
-            help="default: all; `large` takes 6 GB of disk",
+            help="default: all; `large` takes 40 kB of disk a product",
         )
+        add("--products", type=int, default=LARGE_PRODUCTS, help="how many `large` generates")
+        add("--milvus", default="", metavar="URI", help="a server to use, with MVWEB_MILVUS_TOKEN")
         add("--json", action="store_true")
 
     def handle(self, *, source: Path | None, queries: Path | None, **options: Any) -> None:
         if bool(source) != bool(queries):
             raise CommandError("Give --source and --queries together")
+        if options["products"] < 1:
+            raise CommandError("--products must be at least 1")
         with tempfile.TemporaryDirectory() as scratch:
             if source and queries:
                 workload = Workload(source.name, source.resolve(), queries.resolve())
             else:
                 workload = Workload.generate(Path(scratch))
-            networks = {
+            passed_on = {
                 "MVWEB_ENCODER": settings.MVWEB.encoder,
                 "MVWEB_DETECTOR": settings.MVWEB.detector,
+                "MVWEB_MILVUS_URI": options["milvus"],
+                "MVWEB_MILVUS_TOKEN": settings.MVWEB.milvus_token if options["milvus"] else "",
             }
-            mvweb = Installation(Path(scratch, "home"), networks)
-            benchmark, measured = (
-                Benchmark(mvweb, workload, large_catalog.grow, options["baseline"]),
-                [],
+            mvweb, measured = Installation(Path(scratch, "home"), passed_on), []
+            benchmark = Benchmark(
+                mvweb, workload, large_catalog.grow, options["baseline"], options["products"]
             )
-            for one in _measure(benchmark, set(options["part"] or PARTS)):
-                self.note(f"{one.work}: {one.milliseconds:.1f} ms")
-                measured.append(one)
+            try:
+                for one in _measure(benchmark, set(options["part"] or PARTS)):
+                    self.note(f"{one.work}: {one.milliseconds:.1f} ms")
+                    measured.append(one)
+            finally:
+                if options["milvus"] and mvweb.home.exists():
+                    large_catalog.clear_away(mvweb)
         report = {"data": workload.label, "measurements": [asdict(one) for one in measured]}
         SpeedReport.objects.create(machine=f"{CORES} {platform.machine()} cores", **report)
         self.stdout.write(json.dumps(report) if options["json"] else _table(measured))

@@ -1,17 +1,12 @@
 """Finding catalogues, products and views."""
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
-import numpy as np
-from django.core.exceptions import EmptyResultSet
-from django.db import connection
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from mvweb.models import Catalog, Product, View
 from mvweb.services.errors import NotFoundError
-from search.arrays import Array
 from search.errors import InputError
 
 MAX_NAME = 100
@@ -57,20 +52,6 @@ def covers(catalog: Catalog, keys: Iterable[str]) -> dict[str, Any]:
 
 def views_of(catalog: Catalog) -> QuerySet[View]:
     return View.objects.filter(product__catalog=catalog).order_by("pk")
-
-
-def view_ids(catalog: Catalog) -> Array:
-    return ids_of(views_of(catalog))
-
-
-def ids_of(rows: QuerySet[Any], column: str = "pk") -> Array:
-    with connection.cursor() as cursor:  # It skips the ORM's work per row, on every change.
-        try:
-            statement = rows.order_by().values_list(column).query.sql_with_params()
-        except EmptyResultSet:
-            return np.zeros(0, np.int64)
-        cursor.execute(*statement)
-        return np.fromiter(chain.from_iterable(cursor.fetchall()), np.int64)
 
 
 def require_views(catalog: Catalog) -> None:

@@ -1,16 +1,14 @@
 """What products are filtered and looked up by: attributes, words and codes."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import Min
+from django.db import connection
 
 from mvweb.models import Catalog, Facet
 from mvweb.services.catalog.amounts import amount_in
 from search.identifiers.product_codes import codes_in, codes_of
-from search.identifiers.register import Identity, Register
 from search.sources.roles import CATEGORIES, CATEGORY_SEPARATOR, Role, folded, role_of
 
 CODE = ""
@@ -37,39 +35,49 @@ def rows_of(key: str, category: str, attributes: Mapping[str, str]) -> list[Row]
     ]
 
 
-def register_of(catalog: Catalog) -> Register:
-    codes = defaultdict(list)
-    for code, product in catalog.facets.filter(name=CODE).values_list("value", "product"):
-        codes[product].append(code)
-    rows = catalog.products.order_by("pk").values_list("pk", "key", "name")
-    return Register({pk: Identity(key, name, codes.get(pk, ())) for pk, key, name in rows})
-
-
 def names(catalog: Catalog) -> frozenset[str]:
     """All that its products can be filtered by."""
-    return _names(catalog.uid, catalog.edits)
+    return _names(catalog.pk, catalog.uid, catalog.edits)
 
 
 @lru_cache(maxsize=16)
-def _names(uid: UUID, edits: int) -> frozenset[str]:
-    facets = Facet.objects.filter(catalog__uid=uid).exclude(name=CODE)
-    return frozenset(facets.values_list("name", flat=True).distinct())
+def _names(catalog_id: int, uid: UUID, edits: int) -> frozenset[str]:
+    return frozenset(_distinct("name", "name", catalog_id=catalog_id)) - {CODE}
 
 
 def offered(catalog: Catalog) -> dict[str, list[str]]:
     """Each attribute, with some of its values."""
-    return _offered(catalog.uid, catalog.edits)
+    return _offered(catalog.pk, catalog.uid, catalog.edits)
 
 
 @lru_cache(maxsize=16)
-def _offered(uid: UUID, edits: int) -> dict[str, list[str]]:
-    facets = Facet.objects.filter(catalog__uid=uid).exclude(name__in=(CODE, "product"))
-    values = defaultdict(list)
-    for name, _, label in (
-        facets.values_list("name", "value").annotate(Min("label")).order_by("name", "value")
-    ):
-        values[name].append(label)
-    return {name: own[:MAX_OFFERED] for name, own in values.items() if role_of(name) not in PROSE}
+def _offered(catalog_id: int, uid: UUID, edits: int) -> dict[str, list[str]]:
+    return {
+        name: _distinct("value", "label", MAX_OFFERED, catalog_id=catalog_id, name=name)
+        for name in sorted(_names(catalog_id, uid, edits) - {"product"})
+        if role_of(name) not in PROSE
+    }
+
+
+def _distinct(column: str, shown: str, most: int = 10**6, **equal: int | str) -> list[str]:
+    """For each value of the column, in order, what one of its facets has in the `shown` column.
+
+    It hops through the index from one value to the next, where DISTINCT would read every row.
+    """
+    facets = f"{Facet._meta.db_table} WHERE " + " AND ".join(f"{key} = %({key})s" for key in equal)
+    statement = f"""
+        WITH RECURSIVE hops(found) AS (
+            SELECT MIN({column}) FROM {facets}
+            UNION ALL
+            SELECT (SELECT MIN({column}) FROM {facets} AND {column} > found)
+            FROM hops WHERE found IS NOT NULL
+        )
+        SELECT (SELECT {shown} FROM {facets} AND {column} = found LIMIT 1)
+        FROM hops WHERE found IS NOT NULL LIMIT {most}
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(statement, equal)
+        return [text for (text,) in cursor.fetchall()]
 
 
 def _pairs(key: str, category: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, str]]:

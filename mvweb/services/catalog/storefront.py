@@ -9,9 +9,10 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from mvweb.models import Catalog, Facet, View
-from mvweb.services.catalog import catalogs, facets
+from mvweb.services.catalog import facets
 from mvweb.services.catalog.filters import WORDS, Where
 from mvweb.services.errors import ForbiddenError
+from mvweb.services.storage import bulk
 from search.arrays import Array
 from search.sources.roles import NO, Role, folded, role_of
 
@@ -76,7 +77,7 @@ def public_views(picture: str, catalog: Catalog) -> QuerySet[View]:
 
 @lru_cache(maxsize=16)
 def _unpublished(uid: UUID, edits: int, names: frozenset[str]) -> Array:
-    return catalogs.ids_of(_hiding(uid, names), "product")
+    return bulk.integers(_hiding(uid, names), "product")[0]
 
 
 def _hiding(uid: UUID, names: frozenset[str]) -> QuerySet[Facet]:

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F, Max
 
 from mvweb.models import Catalog, Change, ChangedProduct, Facet, KeptPicture, Product, View
-from mvweb.services.catalog import facets
+from mvweb.services.catalog import facets, journal
 from mvweb.services.catalog.contents import MAX_LOOKED_UP, VIEW_COLUMNS
 from mvweb.services.catalog.differences import Difference, Totals
 from mvweb.services.errors import NotFoundError
@@ -70,6 +70,7 @@ class Write:
             self._delete_rows()
             self._write_products()
             self._write_views()
+            journal.record(self._catalog, [self._ids[one.key] for one in self._differences])
             return self._record() if self._history else None
 
     def _count(self) -> None:

@@ -13,7 +13,7 @@ from evaluation.runs import BASELINES
 from mvweb import __version__
 from mvweb.models import Catalog, Evaluation, Job, QueryList, StoredRun, TrainedModel
 from mvweb.services import jobs
-from mvweb.services.catalog import facets
+from mvweb.services.catalog import rosters
 from mvweb.services.catalog.catalogs import require_views
 from mvweb.services.errors import NoIndexError, NotFoundError
 from mvweb.services.experiments import query_lists, records
@@ -28,7 +28,6 @@ from search.identifiers.register import Register
 from search.methods import TRAINED, get_method
 from search.pipeline.index import Index
 from search.pipeline.method import AnyMethod
-from search.stores.exact import ExactStore
 
 HELD_OUT = "Held-out views"
 
@@ -177,9 +176,8 @@ def _index(catalog: Catalog, name: str, method: AnyMethod, corpus: Corpus) -> In
     if index is None:
         extract_missing(name, method, [view.picture for view in corpus.views], corpus.progress)
         index = method.build(corpus)
-    # Milvus's flat index answers exactly as this store does, and is left free for searches.
-    index.vector_stores = {kind: ExactStore.of(*rows) for kind, rows in index.store_rows().items()}
+    index = index.with_exact_stores()  # Milvus is left free for searches.
     indexed = set(index.layout.products.tolist())
-    identities = facets.register_of(catalog).identities
+    identities = rosters.register(catalog).identities
     index.register = Register({pk: identities[pk] for pk in identities if pk in indexed})
     return index

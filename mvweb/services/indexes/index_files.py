@@ -1,9 +1,12 @@
 """Where an index lives: arrays in the file storage, and vectors in Milvus."""
 
 import hashlib
+import logging
 import tempfile
 import uuid
 from functools import cache
+from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 from django.conf import settings
@@ -20,10 +23,19 @@ from search.features import CachedStore
 from search.pipeline.index import Index
 from search.pipeline.layout import Layout, Members
 from search.pipeline.method import Segment
-from search.stores.milvus import Milvus, MilvusStore
+from search.stores.base import StoreError
+from search.stores.connection import Milvus
+from search.stores.milvus import MilvusStore
 
-FORMAT = 2
+FORMAT = 3
 CONTENT = "content."
+# A smaller file is read, since each one that is mapped stays open.
+MAPPED_BYTES = 8 << 20
+
+logger = logging.getLogger(__name__)
+
+# By file and size. An index that is opened again shares them with the one that it replaces.
+_in_use: WeakValueDictionary[tuple[Path, int], Array] = WeakValueDictionary()
 
 
 @cache
@@ -59,13 +71,20 @@ def members(row: ActiveIndex) -> list[Members]:
 
 def load(keys: dict[str, str]) -> Arrays:
     try:
-        return {
-            name: np.asarray(np.load(files.local(key), mmap_mode="r")) for name, key in keys.items()
-        }
+        return {name: _array(files.local(key)) for name, key in keys.items()}
     except (FileNotFoundError, ValueError, EOFError) as error:
         for key in keys.values():
             files.forget_copy(key)
         raise NoIndexError("A file of the index is damaged") from error
+
+
+def _array(file: Path) -> Array:
+    size = file.stat().st_size
+    if (array := _in_use.get((file, size))) is None:
+        array = np.asarray(np.load(file, mmap_mode="r" if size > MAPPED_BYTES else None))
+        array.flags.writeable = False
+        _in_use[file, size] = array
+    return array
 
 
 def keys_of(row: ActiveIndex) -> list[str]:
@@ -104,10 +123,10 @@ def store(row: ActiveIndex, kind: str, expected_rows: int = 0) -> MilvusStore:
     return MilvusStore(milvus(), f"{_prefix(row)}{row.version}_{kind}", expected_rows)
 
 
-def delete_unused(row: ActiveIndex) -> None:
+def delete_unused(row: ActiveIndex, uses_milvus: bool) -> None:
     """Older versions, and what a crashed build left. Call it under the index's lock."""
     garbage.discard(set(files.below(_folder(row))) - set(keys_of(row)))
-    if row.stored_rows:
+    if uses_milvus:
         _drop_collections(_prefix(row), keep=row.version)
 
 
@@ -116,7 +135,7 @@ def clear(row: ActiveIndex) -> None:
     empty = {"fitted": {}, "segments": [], "stored_rows": {}, "view_count": 0}
     ActiveIndex.objects.filter(pk=row.pk).update(**empty)
     row.fitted, row.segments, row.version = {}, [], ""
-    delete_unused(row)
+    delete_unused(row, uses_milvus=bool(row.stored_rows))
 
 
 def delete(row: ActiveIndex) -> None:
@@ -127,7 +146,8 @@ def delete(row: ActiveIndex) -> None:
 def last_view(row: ActiveIndex) -> int:
     """The highest id among its views. Ids only grow, so every later view is missing from it."""
     try:
-        return max(int(segment.views.max()) for segment in members(row))
+        _require_current(row)
+        return max(int(load({"views": keys["views"]})["views"].max()) for keys in row.segments)
     except NoIndexError:
         return 0
 
@@ -149,9 +169,13 @@ def _subject(row: ActiveIndex) -> str:
 
 
 def _drop_collections(prefix: str, keep: str = "") -> None:
-    for name in milvus().collection_names():
-        if name.startswith(prefix) and not (keep and name.startswith(prefix + keep)):
-            MilvusStore(milvus(), name).drop()
+    """Nothing waits for a Milvus that is down, since nothing reads these any more."""
+    try:
+        for name in milvus().collection_names():
+            if name.startswith(prefix) and not (keep and name.startswith(prefix + keep)):
+                MilvusStore(milvus(), name).drop(is_needed=False)
+    except StoreError as error:
+        logger.warning("Unused collections named %s... are left in Milvus: %s", prefix, error)
 
 
 def _folder(row: ActiveIndex) -> str:

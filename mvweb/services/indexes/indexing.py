@@ -3,53 +3,49 @@
 import contextlib
 import uuid
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from mvweb.models import ActiveIndex, Catalog, Job
+from mvweb.models import View as ViewRow
 from mvweb.services import jobs
-from mvweb.services.catalog.catalogs import require_views, view_ids, views_of
-from mvweb.services.indexes import index_files, presets
+from mvweb.services.catalog import rosters
+from mvweb.services.catalog.catalogs import require_views
+from mvweb.services.indexes import index_files, presets, vector_stores
 from mvweb.services.indexes.extraction import extract_missing
 from mvweb.services.storage.locks import lock
 from mvweb.services.storage.pictures import STORE
-from search.arrays import Array
+from search.arrays import Array, is_among
 from search.corpus import Corpus, Name, Progress, View
 from search.errors import InputError
 from search.methods import DEFAULT_METHOD
 from search.parallel import batched
 from search.pipeline.index import Index
 from search.pipeline.method import REFIT_SHARE
-from search.stores.base import StoreError
+from search.records import Record
 
-PRODUCTS_PER_WRITE = 2000
+# A segment is held in memory while it is described, at up to 13 kB a view.
+VIEWS_PER_SEGMENT = 100_000
+IDS_PER_QUERY = 5000
 
 
 def corpus_views(catalog: Catalog, ids: Array | None = None) -> list[View]:
-    if ids is not None and not len(ids):
-        return []
-    wanted = None if ids is None else set(ids.tolist())
-    rows = views_of(catalog).filter(pk__gte=min(wanted or [0]))
+    """All of the catalogue's, or those of them that have these ids, in order of id."""
+    wanted = np.sort(rosters.view_ids(catalog).numbers if ids is None else ids).tolist()
+    name_of = cache(Name)  # A product's views share one.
     fields = (
-        "pk",
-        "product",
-        "picture",
-        "is_confirmed",
-        "product__key",
-        "product__name",
-        "product__category",
+        *("pk", "product", "picture", "is_confirmed"),
+        *("product__key", "product__name", "product__category"),
     )
     return [
-        View(pk, product, picture, Name(name or key, category), is_confirmed)
-        for pk, product, picture, is_confirmed, key, name, category in rows.values_list(*fields)
-        if wanted is None or pk in wanted
+        View(pk, product, picture, name_of(name or key, category), is_confirmed)
+        for some in batched(wanted, IDS_PER_QUERY)
+        for pk, product, picture, is_confirmed, key, name, category in (
+            ViewRow.objects.filter(pk__in=some).order_by("pk").values_list(*fields)
+        )
     ]
-
-
-def product_names(catalog: Catalog) -> dict[int, Name]:
-    rows = catalog.products.values_list("pk", "key", "name", "category")
-    return {pk: Name(name or key, category) for pk, key, name, category in rows}
 
 
 def create_job(
@@ -87,7 +83,8 @@ def update(
     plan = _Plan(catalog, name, overrides)
     pictures = [view.picture for view in plan.to_describe]
     extract_missing(name, plan.method, pictures, progress)
-    plan.method.preload(Corpus(plan.to_describe, STORE, progress))
+    for views in batched(plan.to_describe, VIEWS_PER_SEGMENT):
+        plan.method.preload(Corpus(views, STORE, progress))
 
     with lock(f"index-{catalog.uid.hex}-{name}"):
         _Plan(catalog, name, overrides).carry_out(progress)
@@ -102,7 +99,7 @@ class _Plan:
         if overrides is not None:
             self.row.overrides = dict(overrides)
         self.method = presets.configured(catalog, name, self.row.overrides)
-        self.live = view_ids(catalog)
+        self.live = rosters.view_ids(catalog).numbers
         self.current, wanted = self._appendable()
         self.to_describe = corpus_views(catalog, wanted)
 
@@ -114,15 +111,16 @@ class _Plan:
             index = index_files.open_index(self.row, self.live)
             if index.method.index_settings() != self.method.index_settings():
                 return None, self.live
-            fitted_on = index.segments[0].members.views
             outdated = self.live[:0]
             if self.method.reads_names:
-                outdated = index.layout.renamed(product_names(self.row.catalog))
-            changed = len(np.setxor1d(fitted_on, self.live, assume_unique=True)) + len(outdated)
+                outdated = index.layout.renamed(*rosters.name_tags(self.row.catalog))
+            fitted = index.segments[: self.row.fitted_segments]
+            fitted_on = np.concatenate([segment.members.views for segment in fitted])
+            remaining = np.count_nonzero(is_among(fitted_on, self.live))
+            changed = len(fitted_on) + len(self.live) - 2 * remaining + len(outdated)
             if changed < REFIT_SHARE * len(fitted_on):
-                return index, np.append(
-                    self.live[~np.isin(self.live, index.layout.views)], outdated
-                )
+                missing = self.live[~is_among(self.live, index.layout.views)]
+                return index, np.append(missing, outdated)
         return None, self.live
 
     def carry_out(self, progress: Progress) -> None:
@@ -131,64 +129,59 @@ class _Plan:
             index_files.clear(row)
             return
         progress.stage(f"Building the {row.method} index")
-        added = Corpus(self.to_describe, STORE, progress)
-        if self.current and self.method.needs_refit(self.current.contents, added):
+        if self.current and self._needs_refit(self.current, progress):
             self.current, self.to_describe = None, corpus_views(row.catalog, self.live)
         if self.current:
             self._append(self.current, progress)
         else:
             self._fit(progress)
         row.settings, row.view_count = presets.stored(self.method), len(self.live)
-        self._write_vectors(index_files.open_index(row, self.live))
+        touched = self._touched_products(self.current) if self.current else None
+        index = index_files.open_index(row, self.live)
+        vector_stores.fill(row, index, touched, progress)
         progress.stage(f"Switching to the new {row.method} index")  # The last chance to cancel.
         row.save()
-        index_files.delete_unused(row)
+        index_files.delete_unused(row, uses_milvus=bool(index.store_kinds))
+
+    def _needs_refit(self, index: Index, progress: Progress) -> bool:
+        contents, fitted = index.contents, self.row.fitted_segments
+        added = Corpus(self.to_describe, STORE, progress)
+        return self.method.needs_refit(contents[:fitted], contents[fitted:], added)
 
     def _fit(self, progress: Progress) -> None:
-        row, corpus = self.row, Corpus(self.to_describe, STORE, progress)
-        fitted = self.method.fit(corpus)
+        row = self.row
+        fitted = self.method.fit(Corpus(self.to_describe, STORE, progress))
         row.fitted = index_files.save(row, fitted.to_arrays())
-        row.segments = [index_files.save_segment(row, self.method.segment(fitted, corpus))]
+        row.segments = self._saved_segments(fitted, self.to_describe, progress)
         row.format, row.extractor = index_files.FORMAT, self.method.extractor().key
         row.version, row.stored_rows = uuid.uuid4().hex[:12], {}
+        row.fitted_segments = len(row.segments)
 
     def _append(self, index: Index, progress: Progress) -> None:
         if not self.to_describe:
             return
         # Taking in trailing segments that are no larger keeps their number logarithmic.
         ids, kept = np.array([view.id for view in self.to_describe]), len(index.segments)
-        while kept > 1 and len(index.segments[kept - 1].members.views) <= len(ids):
-            kept -= 1
-            ids = np.union1d(ids, index.segments[kept].members.views)
-        if not (views := corpus_views(self.row.catalog, ids)):
-            return  # They have been removed since the plan was made.
-        corpus = Corpus(views, STORE, progress)
-        segment = index_files.save_segment(self.row, self.method.segment(index.fitted, corpus))
-        self.row.segments = [*self.row.segments[:kept], segment]
+        while kept > self.row.fitted_segments:
+            if len(last := index.segments[kept - 1].members.views) > len(ids):
+                break
+            ids, kept = np.union1d(ids, last), kept - 1
+        if views := corpus_views(self.row.catalog, ids):  # They may all have been removed since.
+            added = self._saved_segments(index.fitted, views, progress)
+            self.row.segments = [*self.row.segments[:kept], *added]
 
-    def _write_vectors(self, index: Index) -> None:
-        products = index.layout.products
-        if self.current and self._stores_are_whole():
-            products = self._touched_products(self.current)
-        else:
-            for kind in self.row.stored_rows:
-                index_files.store(self.row, kind).drop()
-        parts: Sequence[Any] = products.tolist()
-        for part in batched(parts, PRODUCTS_PER_WRITE):
-            for kind, (ids, vectors) in index.store_rows(np.array(part)).items():
-                store = index_files.store(self.row, kind)
-                store.upsert(ids, vectors)
-                self.row.stored_rows[kind] = store.count()
-
-    def _stores_are_whole(self) -> bool:
-        try:
-            expected = self.row.stored_rows.items()
-            return all(index_files.store(self.row, kind).count() >= n for kind, n in expected)
-        except StoreError:
-            return False
+    def _saved_segments(
+        self, fitted: Record, views: Sequence[View], progress: Progress
+    ) -> list[dict[str, str]]:
+        corpora = (Corpus(some, STORE, progress) for some in batched(views, VIEWS_PER_SEGMENT))
+        return [
+            index_files.save_segment(self.row, self.method.segment(fitted, corpus))
+            for corpus in corpora
+        ]
 
     def _touched_products(self, index: Index) -> Array:
-        """Those that remain and have gained or lost a view."""
-        lost = [part.products[~np.isin(part.views, self.live)] for part, _ in index.segments]
-        gained = np.array([view.product for view in self.to_describe], np.int64)
-        return np.union1d(gained, np.intersect1d(np.concatenate(lost), index.layout.products))
+        """Those that have gained or lost a view."""
+        members = [segment.members for segment in index.segments]
+        is_lost = ~is_among(np.concatenate([part.views for part in members]), self.live)
+        lost = np.concatenate([part.products for part in members])[is_lost]
+        return np.union1d(lost, np.array([view.product for view in self.to_describe], np.int64))

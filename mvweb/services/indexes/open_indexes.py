@@ -2,24 +2,34 @@
 
 import threading
 from collections import defaultdict
+from dataclasses import dataclass
 
 from cachetools import LRUCache
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from mvweb.models import ActiveIndex, Catalog
+from mvweb.models import ActiveIndex, Catalog, View
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
-from mvweb.services.catalog import facets
-from mvweb.services.catalog.catalogs import ids_of, require_views, view_ids, views_of
+from mvweb.services.catalog import rosters
+from mvweb.services.catalog.catalogs import require_views
 from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import index_files, presets
 from search.errors import InputError
 from search.methods import DEFAULT_METHOD
 from search.pipeline.index import Index
 
+
+@dataclass(frozen=True)
+class _Opened:
+    version: str
+    state: object
+    index: Index
+
+
 _guard = threading.Lock()
 _openers: dict[int, threading.RLock] = defaultdict(threading.RLock)
-_loaded: LRUCache[int, tuple[object, Index]] = LRUCache(16)
+# By the id of the index's row.
+_opened: LRUCache[int, _Opened] = LRUCache(16)
 
 
 def active_index(catalog: Catalog, method: str) -> Index:
@@ -29,22 +39,41 @@ def active_index(catalog: Catalog, method: str) -> Index:
     with opener:  # After a change, one thread opens the index for all.
         row = _active_row(catalog, method)
         with _guard:
-            loaded_state, index = _loaded.get(row.pk, (None, None))
-        if index is None or loaded_state != _state(row):
+            opened = _opened.get(row.pk)
+        if opened is None or opened.state != _state(row):
             try:
-                pictured = catalog.products.filter(pk__in=views_of(catalog).values("product"))
-                index = index_files.open_index(row, view_ids(catalog), ids_of(pictured))
+                opened = _open(row, opened)
             except NoIndexError as error:
                 if _active_row(catalog, method).updated != row.updated:
                     return active_index(catalog, method)  # A new version has replaced its files.
                 queue_repair(catalog)
                 raise NoIndexError(f"{error}. It is being rebuilt; try again shortly.") from error
-            index.register = facets.register_of(catalog)
             with _guard:
-                _loaded[row.pk] = _state(row), index
-    if not len(index.layout):
+                _opened[row.pk] = opened
+    if not len(opened.index.layout):
         raise _why_no_index(catalog, method)
-    return index
+    return opened.index
+
+
+def close_unused() -> None:
+    """Let go of the indexes that have been deleted or fitted again, and so of their files."""
+    with _guard:
+        held = dict(_opened)
+    rows = ActiveIndex.objects.filter(pk__in=held, view_count__gt=0)
+    versions = dict(rows.values_list("pk", "version"))
+    with _guard:
+        for pk, opened in held.items():
+            if versions.get(pk) != opened.version:
+                _opened.pop(pk, None)
+
+
+def _open(row: ActiveIndex, former: _Opened | None) -> _Opened:
+    live = rosters.view_ids(row.catalog)
+    index = index_files.open_index(row, live.numbers, live.products)
+    index.register = rosters.register(row.catalog)
+    if former and former.version == row.version:
+        index.summaries = former.index.summaries
+    return _Opened(row.version, _state(row), index)
 
 
 def usable(catalog: Catalog) -> QuerySet[ActiveIndex]:
@@ -56,7 +85,9 @@ def unsearchable_pictures(catalog: Catalog, method: str = DEFAULT_METHOD) -> int
     row = catalog.indexes.filter(method=method).first()
     if row is None:
         return catalog.view_count
-    return views_of(catalog).filter(pk__gt=index_files.last_view(row)).count()
+    # The few newer views are picked first, or SQLite would walk through all of the catalogue's.
+    newer = View.objects.filter(pk__gt=index_files.last_view(row)).order_by()
+    return newer.filter(Exists(catalog.products.filter(pk=OuterRef("product")))).count()
 
 
 def queue_repair(catalog: Catalog) -> None:

@@ -1,15 +1,14 @@
 """The words of each catalogue's products, kept in step with the database."""
 
-import threading
 from collections.abc import Callable
-
-from cachetools import LRUCache, cached
+from functools import cache
 
 from mvweb.models import Catalog
+from mvweb.services.catalog.journal import Followed, Scope
 from mvweb.services.catalog.storefront import Storefront
 from search.identifiers.product_codes import codes_in
 from search.sources.markup import without_entities
-from search.sources.roles import CATEGORIES, Role, role_of
+from search.sources.roles import CATEGORIES, Role, folded, role_of
 from search.words.lexicon import Lexicon, Wording
 
 MAX_VALUE = 200
@@ -17,24 +16,20 @@ MAX_VALUE = 200
 SEARCHED = {Role.ATTRIBUTE, Role.NAME, Role.CATEGORY}
 
 
-def _state(catalog: Catalog, is_public: bool) -> object:
-    public = tuple(Storefront.of(catalog).public_attributes) if is_public else None
-    return catalog.uid, catalog.edits, public
-
-
-@cached(LRUCache(8), key=_state, condition=threading.Condition())
 def lexicon_of(catalog: Catalog, is_public: bool) -> Lexicon:
     """A storefront's has no private attribute, whose values its results would give away."""
-    shop = Storefront.of(catalog)
+    public = frozenset(Storefront.of(catalog).public_attributes)
+    return _lexicon(catalog, public if is_public else None)
 
+
+@Followed
+def _lexicon(scope: Scope, public: frozenset[str] | None) -> Lexicon:
+    @cache
     def is_searched(name: str) -> bool:
-        return role_of(name) in SEARCHED and (
-            not is_public or name == CATEGORIES or shop.is_public(name)
-        )
+        is_shown = public is None or name == CATEGORIES or folded(name) in public
+        return is_shown and role_of(name) in SEARCHED
 
-    rows = catalog.products.order_by("pk").values_list(
-        "pk", "key", "name", "category", "attributes"
-    )
+    rows = scope.products.values_list("pk", "key", "name", "category", "attributes")
     return Lexicon(
         Wording(
             product,

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mvweb.models import Catalog
-from mvweb.services.catalog import catalogs, filters, storefront
+from mvweb.services.catalog import filters, storefront
 from mvweb.services.catalog.storefront import Storefront
 from mvweb.services.errors import ForbiddenError
+from mvweb.services.storage import bulk
 from mvweb.services.storage.pictures import RECENT
 from search.errors import InputError
 from search.features import CachedStore
@@ -80,9 +81,8 @@ class Question:
 
     def query(self) -> Query:
         where, catalog = self.where, self.catalog
-        query = Query.of(
-            self.photos, catalogs.ids_of(filters.matching(catalog, where)) if where else None
-        )
+        among = bulk.integers(filters.matching(catalog, where), "pk")[0] if where else None
+        query = Query.of(self.photos, among)
         return replace(
             query,
             store=CachedStore(query.store, RECENT),

@@ -24,7 +24,7 @@ from search.pipeline.find_all import find_all
 from search.pipeline.index import Index
 from search.pipeline.query import Query
 from search.pipeline.similar import similar
-from search.stores.base import StoreError
+from search.stores.base import RestingError, StoreError
 from search.words.ranking import by_photos_and_words, by_words
 
 MAX_QUERY_BYTES = 200_000_000
@@ -110,9 +110,10 @@ def _ask(question: Question, ask: Callable[[Index], Reply]) -> tuple[str, Reply]
     try:
         return method, ask(index)
     except StoreError as error:
-        logger.warning("Searching %s without Milvus until it is repaired: %s", catalog.name, error)
-        open_indexes.queue_repair(catalog)
-        return method, ask(index.without_vector_stores())
+        if not isinstance(error, RestingError):
+            logger.warning("Searching %s without Milvus for now: %s", catalog.name, error)
+            open_indexes.queue_repair(catalog)
+        return method, ask(index.with_stores({}))
 
 
 @contextmanager

@@ -33,7 +33,7 @@ from search.errors import InputError
 from search.parallel import batched, on_all_cores
 
 FORMAT, MANIFEST = 1, "mvweb-backup.json"
-PASSING = {"mvweb.Batch", "mvweb.Garbage"}
+PASSING = {"mvweb.Batch", "mvweb.Garbage", "mvweb.JournalEntry"}
 
 
 def write(target: Path, progress: Progress) -> None:

@@ -1,14 +1,34 @@
-"""Writes many rows at once. Model instances would hold the database's write lock ten times as long.
+"""Reads and writes many rows at once, which takes ten times as long through model instances.
 
-The values are passed to the driver as they are, so a JSON field takes text.
+Written values are passed to the driver as they are, so a JSON field takes text.
 """
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
+import numpy as np
 from django.db import connection
-from django.db.models import Model
+from django.db.models import Aggregate, Model, QuerySet, TextField
+
+from search.arrays import Array
 
 Rows = Iterable[Sequence[object]]
+
+
+class _Joined(Aggregate):
+    """All values of a column in one text, with commas."""
+
+    function = "GROUP_CONCAT"
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, template="STRING_AGG(%(expressions)s::text, ',')")
+
+
+def integers(rows: QuerySet[Any], *columns: str) -> list[Array]:
+    """These columns, which are all in the same order. No row passes through Python by itself."""
+    joined = {f"all_{name}": _Joined(name, output_field=TextField()) for name in columns}
+    texts = rows.aggregate(**joined)
+    return [np.fromstring(texts[name] or "", np.int64, sep=",") for name in joined]
 
 
 def insert(model: type[Model], columns: Sequence[str], rows: Rows) -> None:

@@ -21,7 +21,6 @@ from search.parallel import batched, on_all_cores
 from search.pipeline.index import Index
 from search.pipeline.layout import Layout
 from search.pipeline.query import Query
-from search.stores.exact import ExactStore
 
 if TYPE_CHECKING:
     from search.auto.method import Auto
@@ -112,9 +111,8 @@ def _twins(index: Index, trial: Trial) -> Array:
 
 def _index(method: "Auto", model: AutoModel, corpus: Corpus) -> Index:
     segment = method.segment(model, corpus)
-    index = Index(method, model, [segment], Layout([segment.members]), corpus.store)
-    index.vector_stores = {kind: ExactStore.of(*rows) for kind, rows in index.store_rows().items()}
-    return index
+    layout = Layout([segment.members])
+    return Index(method, model, [segment], layout, corpus.store).with_exact_stores()
 
 
 def _neighbours_outside(
@@ -132,17 +130,15 @@ def _neighbours_outside(
     queries = np.array(
         [space(joined(trial.query.features(encoder))).mean(axis=0) for trial in asked]
     )
-    cosines = np.hstack(
-        [
-            (queries @ space(joined(Corpus(views, corpus.store).features(encoder))).T).astype(
-                np.float16
-            )
-            for views in batched(outside, BATCH)
-        ]
-    )
-    nearest = {
-        outside[column].product for row in cosines for column in np.argsort(-row)[:NEAREST_VIEWS]
-    }
+    # For each trial, the nearest views so far.
+    cosines, products = np.zeros((len(asked), 0)), np.zeros((len(asked), 0), int)
+    for views in batched(outside, BATCH):
+        vectors = space(joined(Corpus(views, corpus.store).features(encoder)))
+        cosines = np.hstack([cosines, queries @ vectors.T])
+        products = np.hstack([products, np.tile([view.product for view in views], (len(asked), 1))])
+        best = np.argsort(-cosines)[:, :NEAREST_VIEWS]
+        cosines, products = (np.take_along_axis(rows, best, 1) for rows in (cosines, products))
+    nearest = set(products.ravel().tolist())
     return [view for view in outside if view.product in nearest]
 
 

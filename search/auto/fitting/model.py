@@ -31,8 +31,8 @@ FOR_POSED = Recipe(Fusion.LF_MIN_AVG, patch_weight=1)
 FOR_RETAKES = Recipe(Fusion.EF_AVG, patch_weight=0)
 
 PATCH_SAMPLE = 96
-STORE_SAMPLE = 1000
-STORE_WIDTH = 256
+SKETCH_SAMPLE = 1000
+SKETCH_WIDTH = 256
 # The sample's features are read several times.
 CACHE_BYTES = 300 << 20
 
@@ -53,7 +53,7 @@ def fit_model(method: "Auto", corpus: Corpus) -> AutoModel:
         return AutoModel(
             space=space,
             patch_space=patch_space,
-            store_axes=_store_axes(space, sample, synthetic),
+            sketch_axes=_sketch_axes(space, sample, synthetic),
             recipe=recipe,
             strangers=Strangers(
                 space(strangers), np.array([made.embedding for made in synthetic.strangers])
@@ -80,6 +80,6 @@ def _patch_space(
     )
 
 
-def _store_axes(space: Space, sample: Sample, synthetic: Synthetic) -> Array:
-    rows = sample.rows[:: 1 + len(sample.views) // STORE_SAMPLE]
-    return principal_axes(space(np.vstack([rows, joined(synthetic.strangers)])), STORE_WIDTH)[1]
+def _sketch_axes(space: Space, sample: Sample, synthetic: Synthetic) -> Array:
+    rows = sample.rows[:: 1 + len(sample.views) // SKETCH_SAMPLE]
+    return principal_axes(space(np.vstack([rows, joined(synthetic.strangers)])), SKETCH_WIDTH)[1]
