@@ -11,13 +11,12 @@ from typing import Any
 import psutil
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
-from django.core.wsgi import get_wsgi_application
 from django.db import connection
 from kombu.exceptions import OperationalError
-from waitress.server import create_server
 
 from mvweb.management import qr
 from mvweb.management.base import MvwebCommand
+from mvweb.management.http_server import http_server
 from mvweb.management.supervisor import Supervisor
 from mvweb.models import ActiveIndex
 from mvweb.services import jobs
@@ -30,6 +29,7 @@ from search.errors import InputError
 from search.images import Photo, to_jpeg
 from search.imaging import generated
 from search.methods import DEFAULT_METHOD
+from search.stores.base import StoreError
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}
 LOOPBACK = re.compile(r"http://(127\.|localhost:|\[::1\])")
@@ -60,25 +60,12 @@ class Command(MvwebCommand):
             jobs.prepare_broker()
         except OperationalError as error:
             raise CommandError(f"Cannot reach MVWEB_BROKER_URL: {error}") from error
-        index_files.milvus().connect()
+        try:
+            index_files.milvus().collection_names()  # This also makes it the host of Milvus Lite.
+        except StoreError as error:
+            self.note(f"Searches go without Milvus until it answers. {error}")
         indexing.queue_rebuilds()
-        # Behind a TLS proxy, only the proxy can reach this port, so what it says is believed.
-        proxy: dict[str, Any] = {
-            "trusted_proxy": "*",
-            "trusted_proxy_headers": {"x-forwarded-proto", "x-forwarded-for"},
-        }
-        server = create_server(
-            get_wsgi_application(),
-            sockets=[listener],
-            threads=searching.MAX_SEARCHES + 8,  # So that a refusal, or a page, never waits.
-            recv_bytes=1 << 18,
-            inbuf_overflow=1 << 21,
-            connection_limit=500,
-            asyncore_use_poll=True,
-            max_request_body_size=settings.MVWEB.max_upload_mb * 10**6,
-            ident="mvweb",
-            **(proxy if settings.MVWEB.https else {}),
-        )
+        server = http_server(listener)
         with Supervisor(not no_workers), contextlib.suppress(SystemExit):
             threading.Thread(target=_warm_up, daemon=True).start()
             self._announce([f"http://{name}:{listener.getsockname()[1]}" for name in names])

@@ -3,15 +3,34 @@
 import fcntl
 import hashlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 
 from django.conf import settings
-from django.db import connection
+from django.db import OperationalError, connection, connections
+
+NEEDS_SESSIONS = (
+    "mvweb cannot work through a pooler in transaction mode: "
+    "point MVWEB_DATABASE_URL at the database itself, or at a pooler in session mode"
+)
 
 
 def lock(name: str, shared: bool = False, wait: bool = True) -> AbstractContextManager[bool]:
     """Gives whether it was taken, which it always is with `wait`."""
     return (_in_postgresql if connection.vendor == "postgresql" else _on_file)(name, shared, wait)
+
+
+def require_sessions() -> None:
+    """A lock belongs to a session, and such a pooler lets its clients share those."""
+    if connection.vendor != "postgresql":
+        return
+    with closing(connections.create_connection("default")) as second:
+        backends = []
+        for client in (connection, second, connection):
+            with client.cursor() as cursor:
+                cursor.execute("SELECT pg_backend_pid()")
+                backends.append(cursor.fetchone()[0])
+    if not backends[0] == backends[2] != backends[1]:
+        raise OperationalError(NEEDS_SESSIONS)
 
 
 @contextmanager
@@ -40,5 +59,5 @@ def _in_postgresql(name: str, shared: bool, wait: bool) -> Iterator[bool]:
     try:
         yield is_taken
     finally:
-        if is_taken:
-            call("advisory_unlock")
+        if is_taken and not call("advisory_unlock"):
+            raise OperationalError(f"PostgreSQL has lost the lock {name}. {NEEDS_SESSIONS}")
