@@ -15,7 +15,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from search.images import Photo, to_jpeg
-from search.imaging import generated
+from search.imaging import counters, generated
 
 
 @cache
@@ -63,13 +63,12 @@ def with_code(text, kind, image, place=(10, 10), scale=2, is_inverted=False):
 
 def counter(products, columns):
     """Packages side by side on a table, and the box of each."""
-    width, height = 360 * columns, 440 * -(-len(products) // columns)
-    table, boxes = Image.new("RGB", (width, height), (205, 190, 165)), []
-    for number, product in enumerate(products):
-        left, top = 360 * (number % columns) + 50, 440 * (number // columns) + 50
-        table.paste(generated.package(product), (left, top))
-        boxes.append([left / width, top / height, (left + 260) / width, (top + 340) / height])
-    return table, boxes
+    table = counters.counter([generated.package(product) for product in products], columns)
+    corners = [(360 * (n % columns) + 50, 440 * (n // columns) + 50) for n in range(len(products))]
+    width, height = table.size
+    return table, [
+        [x / width, y / height, (x + 260) / width, (y + 340) / height] for x, y in corners
+    ]
 
 
 def uploads(photos):

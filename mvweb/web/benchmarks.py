@@ -28,7 +28,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     page = page_of(request, evaluations.defer("products"), 20)
     for evaluation in page:
         evaluation.titles = dashboard.titles(evaluation)
-    query_sets = QueryList.objects.filter(catalog__deleted=None)
+    query_sets = query_lists.with_answers()
     context = {
         "page": page,
         "active_jobs": Job.objects.filter(kind="evaluate", state__in=ACTIVE),
@@ -93,8 +93,8 @@ def delete_queries(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _data_choices() -> Iterator[tuple[str, str]]:
-    for catalog in Catalog.objects.prefetch_related("query_lists"):
-        for one in catalog.query_lists.all():
+    for catalog in Catalog.objects.all():
+        for one in query_lists.with_answers().filter(catalog=catalog):
             yield f"{catalog.pk}:{one.pk}", f"{catalog.name}: {one.name}"
         yield str(catalog.pk), f"{catalog.name}: hold some of its own pictures out"
 

@@ -95,7 +95,9 @@ def test_the_demo_goes_on_with_generated_products_when_the_download_fails(
     mvweb("demo")
     catalog = Catalog.objects.get(name="generated-demo")
     assert all("Generated" in product.name for product in catalog.products.all())
-    assert len(query_lists.samples(catalog)) == 6
+    of_one, of_several, words = query_lists.samples(catalog)
+    assert (len(of_one), len(of_several), words) == (5, 1, ["generated"])
+    assert [one.name for one in query_lists.with_answers()] == ["Sample queries"]
 
 
 def test_the_demo_reads_the_downloaded_archive(mvweb, monkeypatch, tmp_path):

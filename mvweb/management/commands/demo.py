@@ -30,6 +30,7 @@ class Command(MvwebCommand):
             data = demo.grocery(Folder(folder)) if folder else self._fetch(Path(scratch))
             catalog = ingest(self, Import(named(data.catalog), data.listing, "the demo"))
             samples = query_lists.save(catalog, "Sample queries", data.queries, is_sample=True)
+            query_lists.save(catalog, query_lists.FOR_FIND_ALL, [data.several()], is_sample=True)
         if not catalog.jobs.filter(kind="evaluate").exists():
             jobs.prepare_broker()
             jobs.send(evaluating.create_job(catalog, samples, EVALUATED))

@@ -1,8 +1,11 @@
 """Stored query sets."""
 
 from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from evaluation.queries import Query
 from mvweb.models import Catalog, QueryList, QueryPhoto
@@ -12,7 +15,10 @@ from search.parallel import on_all_cores
 from search.sources.files import File
 from search.sources.queries import ListedQuery
 
-SAMPLES_SHOWN = 6
+SAMPLES_SHOWN = 5
+WORDS_SHOWN = 3
+# The sample set with this name shows several products at once, and has no right answers.
+FOR_FIND_ALL = "Samples for Find all"
 
 
 def save(
@@ -81,7 +87,25 @@ def delete(query_list: QueryList) -> None:
     pictures.free(used)
 
 
-def samples(catalog: Catalog) -> list[Query]:
-    """A few queries to click, spread over the catalogue's sample set."""
-    queries = [one for own in catalog.query_lists.filter(is_sample=True) for one in queries_of(own)]
-    return queries[:: max(1, len(queries) // SAMPLES_SHOWN)][:SAMPLES_SHOWN]
+class Samples(NamedTuple):
+    """What the search page offers to try."""
+
+    of_one: list[Query]
+    of_several: list[Query]
+    words: list[str]
+
+
+def with_answers() -> QuerySet[QueryList]:
+    """Those that can be evaluated."""
+    living = QueryList.objects.filter(catalog__deleted=None)
+    return living.exclude(name=FOR_FIND_ALL, is_sample=True)
+
+
+def samples(catalog: Catalog) -> Samples:
+    """A few queries spread over the catalogue's sample set, and their categories as words."""
+    sets = {own.name: queries_of(own) for own in catalog.query_lists.filter(is_sample=True)}
+    of_several = sets.pop(FOR_FIND_ALL, [])
+    queries = list(chain.from_iterable(sets.values()))
+    shown = queries[:: max(1, len(queries) // SAMPLES_SHOWN)][:SAMPLES_SHOWN]
+    words = dict.fromkeys(query.category.rpartition(" > ")[2].lower() for query in shown)
+    return Samples(shown, of_several, [word for word in words if word][-WORDS_SHOWN:])

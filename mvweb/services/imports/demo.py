@@ -1,29 +1,46 @@
 """The demo's data: the Grocery Store Dataset, or generated products."""
 
+import io
 import urllib.request
 import zipfile
 from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
 
+from PIL import Image
+
 from search.corpus import Progress
 from search.encoders.checkpoint import cache_folder
 from search.errors import InputError
+from search.images import to_jpeg
 from search.imaging import generated
+from search.imaging.counters import counter
+from search.imaging.synthetic import cut_out
 from search.sources import datasets
-from search.sources.files import Archive, File, Files, Folder
+from search.sources.files import Archive, File, Files, Folder, Single
 from search.sources.listing import Entry, Listing
 from search.sources.queries import ListedQuery
 
 GROCERY_URL = "https://github.com/marcusklasson/GroceryStoreDataset/archive/refs/heads/master.zip"
 GROCERY_MB = 130
-VIEWS, PHOTOS, GENERATED_PRODUCTS = 5, 3, 24
+VIEWS = 5
+PHOTOS = 3
+GENERATED_PRODUCTS = 24
+ON_COUNTER = 3
 
 
 class Demo(NamedTuple):
     catalog: str
     listing: Listing
     queries: list[ListedQuery]
+    # Pictures of products that the sample for Find all is pasted together from.
+    on_counter: list[Image.Image]
+
+    def several(self) -> ListedQuery:
+        """The first product is in it twice, so that there is something to count."""
+        data = to_jpeg(counter([*self.on_counter, self.on_counter[0]]))
+        file = File(Single("counter.jpg", lambda: io.BytesIO(data)), "counter.jpg")
+        return ListedQuery("counter", "the demo", "", "", [("the demo", file)])
 
 
 def download_grocery(progress: Progress) -> Files:
@@ -48,9 +65,13 @@ def grocery(files: Files) -> Demo:
     classes = datasets.grocery_classes(files, files.names())
     if classes is None:
         raise InputError(f"{files.label} is not the Grocery Store Dataset: it has no classes.csv")
-    demo = Demo("grocery", Listing(), [])
-    for one in datasets.grocery(classes, "train.txt"):
+    demo = Demo("grocery", Listing(), [], [])
+    products = list(datasets.grocery(classes, "train.txt"))
+    for one in products:
         demo.listing.entries += one.entries([one.studio, *_spread(one.photos, VIEWS)])
+    packaged = [one.studio for one in products if "Packages" in one.studio.name]
+    for studio in _spread(packaged or [products[0].studio], ON_COUNTER):
+        demo.on_counter.append(Image.fromarray(cut_out(studio.read())))
     for product, category, _, shots in datasets.grocery(classes, "test.txt"):
         photos = [("test.txt", photo) for photo in _spread(shots, PHOTOS)]
         demo.queries.append(ListedQuery(product, "test.txt", product, category, photos))
@@ -58,7 +79,7 @@ def grocery(files: Files) -> Demo:
 
 
 def generate(folder: Path) -> Demo:
-    demo, files = Demo("generated-demo", Listing(), []), Folder(folder)
+    demo, files = Demo("generated-demo", Listing(), [], []), Folder(folder)
     for number in range(1, GENERATED_PRODUCTS + 1):
         key, shots = f"generated-{number}", []
         for shot in range(VIEWS + PHOTOS):
@@ -68,6 +89,7 @@ def generate(folder: Path) -> Demo:
         demo.listing.entries.extend(Entry(key, view, "Generated", name) for view in shots[:VIEWS])
         photos = [(key, photo) for photo in shots[VIEWS:]]
         demo.queries.append(ListedQuery(key, key, key, "Generated", photos))
+    demo.on_counter.extend(map(generated.package, range(1, ON_COUNTER + 1)))
     return demo
 
 

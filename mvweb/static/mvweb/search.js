@@ -302,10 +302,16 @@ results.addEventListener("click", async ({ target }) => {
     clearFilter();
     return search();
   }
+  if (target.matches("[data-words]")) {
+    form.elements.all.value = "false";
+    form.elements.text.value = target.textContent;
+    return search();
+  }
   const sample = target.closest("[data-sample]");
   if (!sample || sample.disabled) return;
   sample.disabled = true; // A second tap would add its photos again.
-  await Promise.all([...sample.children].map(fetchPhoto)).then(add).finally(() => (sample.disabled = false));
+  form.elements.all.value = String(sample.dataset.sample === "all");
+  await Promise.all([...sample.querySelectorAll("img")].map(fetchPhoto)).then(add).finally(() => (sample.disabled = false));
 });
 document.querySelector("#clear").addEventListener("click", () => {
   form.elements.text.value = "";
