@@ -142,8 +142,9 @@ def _read(source: Path) -> tuple[list[Product], MemoryStore]:
             return None
 
     photos, products = on_all_cores(read, listing.entries), dict[str, Product]()
+    # A table knows better than the folders that it describes, so it comes first.
     described = [(entry, None) for entry in listing.without_picture]
-    for entry, photo in (*zip(listing.entries, photos, strict=True), *described):
+    for entry, photo in (*described, *zip(listing.entries, photos, strict=True)):
         old = products.get(entry.product, Product(entry.product, "", "", {}, []))
         products[entry.product] = Product(
             old.key,

@@ -78,7 +78,7 @@ class SignalReader:
 
         views = self.scorer.views_of(slots)
         vectors = unit(np.add.reduceat(views.vectors, views.bounds[:-1]))
-        embeddings = self._mean_embeddings(slots[: NEIGHBOURS_FOR_DRIFT + 1])
+        embeddings = self.scorer.layout.means(self.embeddings, slots[: NEIGHBOURS_FOR_DRIFT + 1])
         cosines = as_cosines(first_stage.distances[places])
         if (lacking := len(self.strangers.vectors) + 1 - len(places)) > 0:
             vectors = np.vstack([vectors, self.strangers.vectors[:lacking]])
@@ -105,11 +105,6 @@ class SignalReader:
             boxed=float(query.is_boxed),
         )
         return Reading(signals, places, gaps, float(cosines[0]))
-
-    def _mean_embeddings(self, slots: Array) -> Array:
-        entries, bounds = self.scorer.layout.select(slots)
-        views = self.scorer.layout.take(self.embeddings, entries).astype(np.float32)
-        return unit(np.add.reduceat(views, bounds[:-1]))
 
 
 def residuals(cosines: Array, products: Array) -> Array:

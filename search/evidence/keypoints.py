@@ -25,7 +25,7 @@ MOST_VERIFIED = 3
 class Keypoints(Evidence):
     def weigh(self, query: Query, rivals: Rivals) -> Finding | None:
         order = np.argsort(-rivals.scores, kind="stable")[:MOST_VERIFIED].tolist()
-        photo = int(rivals.to_views(order[0]).min(axis=1).argmin())
+        photo = rivals.nearest_photo(order[0])
         found: list[Matches | None] = [None] * len(rivals)
         for rival in order:
             picture = rivals.nearest_pictures(rival, photo)[0]

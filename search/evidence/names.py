@@ -48,8 +48,7 @@ class Names(Evidence):
         layout = rivals.layout
         entries, bounds = layout.select(rivals.slots)
         photos = unit(np.sum([photo.embedding for photo in query.features(self._encoder)], axis=0))
-        views = layout.take(self._embeddings, entries).astype(np.float32)
-        pictures = unit(np.add.reduceat(views, bounds[:-1]))
+        pictures = layout.means(self._embeddings, rivals.slots)
         # After a rename, only a product's newest view is described again.
         names = layout.take(self._names, entries[bounds[1:] - 1]).astype(np.float32)
         return Finding(self._weight * name_scores(photos, pictures, names, rivals.scores))

@@ -64,7 +64,7 @@ class Patches(Evidence):
     def line_up(self, query: Query, rivals: Rivals) -> bool:
         """Whether a photo and the best rival's picture show one rigid thing from one side."""
         best = int(rivals.scores.argmax())
-        photo = int(rivals.to_views(best).min(axis=1).argmin())
+        photo = rivals.nearest_photo(best)
         picture = rivals.nearest_pictures(best, photo)[0]
         _, credits = self._matches(query, photo, rivals.store, picture)
         return bool(centre_weights(len(credits)) @ credits >= LINED_UP)

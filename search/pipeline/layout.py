@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from search.arrays import Array, bounds_of, is_among, positions_in, ranges, take_rows
+from search.arrays import Array, bounds_of, is_among, positions_in, ranges, take_rows, unit
 from search.corpus import View
+from search.fusion import Fusion, fuse_early
 from search.records import Record
 
 
@@ -84,8 +85,14 @@ class Layout:
         """These entries' rows of an array, of which each segment holds a part."""
         return take_rows(parts, self.rows[entries])
 
+    def means(self, parts: Sequence[Array], slots: Array) -> Array:
+        """For each of these products, the mean of its views' vectors, at unit length."""
+        entries, bounds = self.select(slots)
+        views = self.take(parts, entries).astype(np.float32, copy=False)
+        return unit(fuse_early(views, bounds, Fusion.EF_AVG))
+
     def column(self, parts: Sequence[Array]) -> Array:
-        """The same for all entries, of an array that has one number for each."""
+        """All entries' rows of an array that has one number for each."""
         return np.concatenate(parts)[self.rows]
 
     def picture(self, entry: int) -> str:

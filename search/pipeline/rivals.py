@@ -99,6 +99,10 @@ class Rivals:
         to_views = np.hstack([self.to_views(rival) for rival in range(len(self))])
         return int(to_views.min(axis=1).argmin())
 
+    def nearest_photo(self, rival: int) -> int:
+        """The one that comes nearest to any of this rival's views."""
+        return int(self.to_views(rival).min(axis=1).argmin())
+
     def to_views(self, rival: int) -> Array:
         """The distances from each photo (rows) to each of the rival's views (columns)."""
         return self.first_stage.to_views_of(self.places[rival])

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from search.arrays import Array, positions_in, unit
-from search.fusion import Fusion, fuse_early
+from search.fusion import Fusion
 from search.pipeline.layout import Layout
 from search.stores.base import MAX_NEAREST, VectorStore
 
@@ -42,11 +42,10 @@ def searched_rows(
     sketches: Sequence[Array], kind: str, layout: Layout, slots: Array
 ) -> tuple[Array, Array]:
     """The ids and the vectors of that kind for these products. All vectors are about as long."""
-    entries, bounds = layout.select(slots)
-    views = layout.take(sketches, entries).astype(np.float32, copy=False)
-    if kind == VIEWS:
-        return layout.views[entries], views
-    return layout.products[slots], unit(fuse_early(views, bounds, Fusion.EF_AVG))
+    if kind == MEANS:
+        return layout.products[slots], layout.means(sketches, slots)
+    entries, _ = layout.select(slots)
+    return layout.views[entries], layout.take(sketches, entries).astype(np.float32, copy=False)
 
 
 def row_count(layout: Layout, kind: str) -> int:

@@ -9,8 +9,8 @@ from typing import IO
 from search.errors import InputError
 from search.sources import datasets
 from search.sources.choices import Choices, NotATableError, UnclearError
-from search.sources.files import Archive, File, Files, Folder, Single, local_file
-from search.sources.folders import PICTURE_SUFFIXES, from_folders
+from search.sources.files import PICTURE_SUFFIXES, Archive, File, Files, Folder, Single, local_file
+from search.sources.folders import from_folders
 from search.sources.listing import Listing
 from search.sources.products.locating import Locator
 from search.sources.products.reading import read_products

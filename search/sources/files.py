@@ -24,6 +24,11 @@ MAX_EXPANSION, ALWAYS_ALLOWED_BYTES = 100, 500_000_000
 ENCRYPTED_FLAG = 0x1
 UTF8_FLAG = 0x800
 
+PICTURE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"),
+    *(".tiff", ".tif", ".gif", ".bmp"),
+)
+
 
 class Files(Protocol):
     label: str

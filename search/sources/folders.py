@@ -8,16 +8,12 @@ from pathlib import PurePosixPath
 from search.errors import InputError
 from search.images import is_picture
 from search.sources.choices import Choices, Guess
-from search.sources.files import File, Files
+from search.sources.files import PICTURE_SUFFIXES, File, Files
 from search.sources.listing import Entry, Listing, ProductFolder
 from search.sources.roles import folded
 
 Folders = tuple[str, ...]
 
-PICTURE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"),
-    *(".tif", ".tiff", ".gif", ".bmp"),
-)
 TOP_FOLDERS = {"category": "a category", "wrapping": "a mere wrapping", "product": "one product"}
 ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz")
 SIDES = "front|back|rear|left|right|top|bottom|side|main|alt|detail|angle|view"

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from search.arrays import Array, unit
-from search.fusion import Fusion, fuse_early
+from search.arrays import Array
 from search.identifiers.register import Identity, Register
 from search.pipeline.layout import Layout
 
@@ -55,10 +54,7 @@ class Meanings:
 
     def summarised(self, slots: Array) -> Array:
         """One vector for each product, which fits words nearly as its views and its name do."""
-        entries, bounds = self.layout.select(slots)
-        views = self.layout.take(self.pictures, entries).astype(np.float32)
-        pictures = unit(fuse_early(views, bounds, Fusion.EF_AVG))
-        return pictures + NAME_WEIGHT * self._centred_names(slots)
+        return self.layout.means(self.pictures, slots) + NAME_WEIGHT * self._centred_names(slots)
 
     @cached_property
     def sample(self) -> Array:

@@ -37,8 +37,16 @@ def test_paths_images_arrays_and_a_saved_copy_give_one_answer(tiny, tmp_path, me
     settings = {"auto": {"detector": "none", "synthetic_views": 24}, "siglip2": {}}.get(method)
     settings = {} if settings is None else {"checkpoint": tiny, **settings}
     source = write(tmp_path / "shop", shop(range(4)) | {"c0/p0/broken.jpg": "text"})
+    write(source, {"details.csv": "sku,name,category\np2,Tea,Drinks\np3,Jam,"})
     with pytest.warns(UserWarning, match=r"1 left out, such as .*broken\.jpg"):
         catalog = Catalog.build(source, method, **settings)
+    categories = {one.key: one.category for one in catalog.products}
+    assert categories == {
+        "p0": "c0",
+        "p1": "c1",
+        "p2": "Drinks",
+        "p3": "c1",
+    }
     catalog.save(tmp_path / "shop.npz")
     [path], image = saved(tmp_path, [photo(2, 9)]), decode(photo(2, 9))
     found = catalog.search(path, top=3)

@@ -9,6 +9,7 @@ from mvweb.models import Catalog
 from mvweb.services.catalog import contents
 from mvweb.services.catalog.contents import ProductState
 from mvweb.services.storage.pictures import STORE
+from search.sources.files import PICTURE_SUFFIXES
 from search.sources.products import own_export
 
 MANIFEST = "products.csv"
@@ -50,7 +51,7 @@ def zip_parts(catalog: Catalog) -> Iterator[bytes]:
 def _safe(name: str) -> str:
     """A name that every system can unpack, and that no table reader takes for a list or a table."""
     stem, dot, suffix = name.partition("?")[0].rpartition(".")
-    is_picture = dot and re.fullmatch("jpe?g|png|webp|hei[cf]|avif|tiff?|gif|bmp", suffix.lower())
+    is_picture = (dot + suffix).lower() in PICTURE_SUFFIXES
     stem = re.sub(r"[^\w-]+", "_", stem if dot else suffix)[:60] or "picture"
     return f"{stem}.{suffix if is_picture else 'jpg'}"
 

@@ -3,8 +3,9 @@
 import re
 
 from search.identifiers.code_forms import is_gtin
+from search.sources.files import PICTURE_SUFFIXES
 
-PICTURE_EXTENSION = r"\.(?:jpe?g|jpe|jfif|png|webp|hei[cf]|avif|tiff?|gif|bmp)"
+PICTURE_EXTENSION = f"(?:{'|'.join(map(re.escape, PICTURE_SUFFIXES))})"
 PICTURE_REFERENCE = re.compile(rf"{PICTURE_EXTENSION}(?:$|[?#,;|\s])", re.I)
 LINK_START = r"(?:https?://|//\w|www\.)"
 LINK = re.compile(LINK_START, re.I)
