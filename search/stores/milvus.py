@@ -21,6 +21,9 @@ SERVER_ROWS_PER_WRITE = 2000
 SERVER_ROWS_PER_FLUSH = 10_000
 FLAT = {"index_type": "FLAT"}
 HNSW = {"index_type": "HNSW", "params": {"M": 16, "efConstruction": 100}}
+# The candidates that a search of the graph keeps. A photo lies outside the crowd of a catalogue's
+# own vectors, and with 1,000 the graph still missed one right answer in a hundred.
+LEAST_EFFORT = 4096
 # A strong read waits for the server's next tick, up to 0.2 s. A job ends on one, so that searches
 # find its rows without waiting themselves.
 STRONG, PROMPT = "Strong", "Eventually"
@@ -80,7 +83,7 @@ class MilvusStore:
         self, queries: Array, limit: int, client: "MilvusClient", seconds: float
     ) -> list[Array]:
         self._load(client, seconds)
-        effort = {"params": {"ef": min(2 * limit + 64, 2**15)}} if self._milvus.is_server else {}
+        effort = {"params": {"ef": max(2 * limit, LEAST_EFFORT)}} if self._milvus.is_server else {}
         answers = client.search(
             self._name,
             queries.tolist(),

@@ -10,7 +10,9 @@ from django.db.models import QuerySet
 from evaluation.queries import Query
 from mvweb.models import Catalog, QueryList, QueryPhoto
 from mvweb.services.storage import garbage, pictures
+from search.corpus import Name
 from search.errors import InputError
+from search.evidence.names import wording
 from search.parallel import on_all_cores
 from search.sources.files import File
 from search.sources.queries import ListedQuery
@@ -107,5 +109,5 @@ def samples(catalog: Catalog) -> Samples:
     of_several = sets.pop(FOR_FIND_ALL, [])
     queries = list(chain.from_iterable(sets.values()))
     shown = queries[:: max(1, len(queries) // SAMPLES_SHOWN)][:SAMPLES_SHOWN]
-    words = dict.fromkeys(query.category.rpartition(" > ")[2].lower() for query in shown)
-    return Samples(shown, of_several, [word for word in words if word][-WORDS_SHOWN:])
+    words = dict.fromkeys(wording(Name(category=query.category)).lower() for query in shown)
+    return Samples(shown, of_several, [word for word in words if word][:WORDS_SHOWN])
