@@ -8,11 +8,6 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        migrations.AddField(
-            model_name="activeindex",
-            name="fitted_segments",
-            field=models.PositiveIntegerField(default=1),
-        ),
         migrations.CreateModel(
             name="JournalEntry",
             fields=[
@@ -24,20 +19,31 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveBigIntegerField()),
                 ("products", models.JSONField()),
-                (
-                    "catalog",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="journal",
-                        to="mvweb.catalog",
-                    ),
-                ),
             ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("catalog", "number"), name="one_per_edit")
-                ],
-            },
+        ),
+        migrations.AddField(
+            model_name="activeindex",
+            name="fitted_segments",
+            field=models.PositiveIntegerField(default=1),
+        ),
+        migrations.AddIndex(
+            model_name="view",
+            index=models.Index(
+                condition=models.Q(("is_confirmed", True)), fields=["product"], name="confirmed"
+            ),
+        ),
+        migrations.AddField(
+            model_name="journalentry",
+            name="catalog",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="journal",
+                to="mvweb.catalog",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="journalentry",
+            constraint=models.UniqueConstraint(fields=("catalog", "number"), name="one_per_edit"),
         ),
     ]

@@ -114,6 +114,11 @@ class View(models.Model):
     class Meta:
         ordering = ["place", "pk"]
         constraints = [models.UniqueConstraint(fields=["product", "picture"], name="one_per_file")]
+        indexes = [
+            models.Index(
+                fields=["product"], condition=models.Q(is_confirmed=True), name="confirmed"
+            )
+        ]
 
     @property
     def base_name(self) -> str:

@@ -6,7 +6,7 @@ from django.utils.http import content_disposition_header
 from mvweb.models import Catalog, Job
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
-from mvweb.services.catalog import catalogs, exporting, facets, lifecycle
+from mvweb.services.catalog import catalogs, exporting, facets, lifecycle, rosters
 from mvweb.services.indexes import indexing, open_indexes, presets, quality
 from mvweb.web import selections
 from mvweb.web.forms import DeletionForm, NameForm
@@ -37,7 +37,7 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "catalog": catalog,
         "page": page_of(request, products, count=None if is_filtered else catalog.product_count),
-        "needing_photos": catalog.products.filter(views=None).count(),
+        "needing_photos": rosters.products_without_views(catalog),
         "waiting": catalog.feedback.count(),
         "indexes": [
             (method, indexes.get(method))

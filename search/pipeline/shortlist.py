@@ -61,6 +61,8 @@ def _from_store(
 
     # The store also holds removed and filtered rows, and one product may fill a whole answer.
     limit = size * row_count(layout, kind) // len(allowed)
+    if len(allowed) < len(layout):
+        limit += limit // 4  # Or by chance every other search would have to ask again.
     while limit <= MAX_NEAREST:
         answers = store.nearest(queries, limit)
         found = list(map(allowed_slots, answers))

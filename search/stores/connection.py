@@ -101,6 +101,8 @@ class Milvus:
     def _close(self, client: "MilvusClient | None") -> None:
         """Another thread may have replaced it already."""
         with self._connecting:
-            if client is not None and client is self._client:
-                client.close()
-                self._client = None
+            if self._client is not client:
+                return
+            self._client = None
+        if client:
+            client.close()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from mvweb.models import Catalog, Product, View
 from mvweb.services.errors import NotFoundError
@@ -52,6 +52,11 @@ def covers(catalog: Catalog, keys: Iterable[str]) -> dict[str, Any]:
 
 def views_of(catalog: Catalog) -> QuerySet[View]:
     return View.objects.filter(product__catalog=catalog).order_by("pk")
+
+
+def count_among(catalog: Catalog, few: QuerySet[View]) -> int:
+    """How many of these views are the catalogue's. A join might walk through all that it has."""
+    return few.filter(Exists(catalog.products.filter(pk=OuterRef("product")))).count()
 
 
 def require_views(catalog: Catalog) -> None:

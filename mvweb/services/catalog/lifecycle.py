@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from mvweb.models import Catalog, Change, FeedbackPhoto, Job, KeptPicture, QueryPhoto
+from mvweb.models import Catalog, Change, FeedbackPhoto, Job, KeptPicture, QueryPhoto, View
 from mvweb.models.history import KEPT_FOR
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs, contents, differences, history, writing
@@ -42,7 +42,7 @@ def create(name: str) -> tuple[Catalog, bool]:
 
 def holdings(catalog: Catalog) -> Holdings:
     return Holdings(
-        confirmed_photos=catalogs.views_of(catalog).filter(is_confirmed=True).count(),
+        confirmed_photos=catalogs.count_among(catalog, View.objects.filter(is_confirmed=True)),
         waiting_searches=catalog.feedback.count(),
         query_sets=catalog.query_lists.count(),
         evaluations=catalog.evaluations.count(),

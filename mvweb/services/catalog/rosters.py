@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mvweb.models import Catalog
 from mvweb.services.catalog.facets import CODE
 from mvweb.services.catalog.journal import Followed, Scope
 from mvweb.services.storage import bulk
@@ -30,6 +31,12 @@ class Roster(NamedTuple):
 @Followed
 def view_ids(scope: Scope) -> Roster:
     return Roster(*bulk.integers(scope.views, "product", "pk"))
+
+
+def products_without_views(catalog: Catalog) -> int:
+    owners = view_ids(catalog).products
+    pictured = np.count_nonzero(np.bincount(owners - owners.min())) if len(owners) else 0
+    return max(0, catalog.product_count - int(pictured))
 
 
 @Followed

@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from cachetools import LRUCache
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from mvweb.models import ActiveIndex, Catalog, View
 from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
 from mvweb.services.catalog import rosters
-from mvweb.services.catalog.catalogs import require_views
+from mvweb.services.catalog.catalogs import count_among, require_views
 from mvweb.services.errors import NoIndexError
 from mvweb.services.indexes import index_files, presets
 from search.errors import InputError
@@ -85,9 +85,7 @@ def unsearchable_pictures(catalog: Catalog, method: str = DEFAULT_METHOD) -> int
     row = catalog.indexes.filter(method=method).first()
     if row is None:
         return catalog.view_count
-    # The few newer views are picked first, or SQLite would walk through all of the catalogue's.
-    newer = View.objects.filter(pk__gt=index_files.last_view(row)).order_by()
-    return newer.filter(Exists(catalog.products.filter(pk=OuterRef("product")))).count()
+    return count_among(catalog, View.objects.filter(pk__gt=index_files.last_view(row)))
 
 
 def queue_repair(catalog: Catalog) -> None:
