@@ -114,7 +114,7 @@ class _Connection(HTTPChannel):
         others = cast(dict[int, HTTPChannel], self.server.active_channels).values()
         # Waitress counts its listener and its trigger too, and stops accepting at the limit.
         if len(others) + 4 >= self.adj.connection_limit:
-            waiting = [other for other in others if not (other.requests or other.will_close)]
+            waiting = [other for other in others if not other.requests]
             if waiting:
-                min(waiting, key=lambda other: other.last_activity).will_close = True
+                min(waiting, key=lambda other: other.last_activity).handle_close()
         super().add_channel(map)

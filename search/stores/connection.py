@@ -17,8 +17,9 @@ Result = TypeVar("Result")
 # It gets the client and the seconds that it may take. Every action is safe to repeat.
 Action = Callable[["MilvusClient", float], Result]
 
-# The deadlines of one call: for a user who is waiting, and for a job.
-ASK_SECONDS = 3
+# The deadlines of one call. Lite gets longer, since it takes one call at a time on busy cores.
+SERVER_ASK_SECONDS = 3
+LITE_ASK_SECONDS = 10
 JOB_SECONDS = 60
 # After a failure, searches leave Milvus alone for this long.
 REST_SECONDS = 20
@@ -38,6 +39,7 @@ class Milvus:
         # The collections that this client has seen loaded.
         self.loaded: set[str] = set()
         self.is_server = str(location).startswith(("http://", "https://"))
+        self.ask_seconds: float = SERVER_ASK_SECONDS if self.is_server else LITE_ASK_SECONDS
 
     def ask(self, action: Action[Result]) -> Result:
         """For a user who is waiting, and can be answered without Milvus."""
@@ -47,10 +49,10 @@ class Milvus:
         if self._resting_until:  # This call finds out whether it is back, and others rest on.
             self._resting_until = start + REST_SECONDS
         try:
-            return self._repeated(action, ASK_SECONDS, give_up=start + ASK_SECONDS, pause=0)
+            return self._repeated(action, self.ask_seconds, start + self.ask_seconds, pause=0)
         except StoreError:
             # When Lite fails at once, one collection is damaged, and the others may still serve.
-            if self.is_server or time.monotonic() - start >= ASK_SECONDS:
+            if self.is_server or time.monotonic() - start >= self.ask_seconds:
                 self._resting_until = time.monotonic() + REST_SECONDS
             raise
 
@@ -94,7 +96,7 @@ class Milvus:
                 logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # It raises what it logs.
                 self.loaded.clear()
                 self._client = MilvusClient(
-                    uri, token=self._token, timeout=ASK_SECONDS, dedicated=True
+                    uri, token=self._token, timeout=self.ask_seconds, dedicated=True
                 )
             return self._client
 

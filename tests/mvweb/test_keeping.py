@@ -234,8 +234,9 @@ def test_the_health_check_finds_faults_and_each_has_its_remedy(
     catalog, mvweb, tmp_path, admin_client, work
 ):
     files = {f"c0/again/{shot}.jpg": photo(2, shot).data for shot in (5, 6)}
-    files |= {"c1/p1/wrong.jpg": photo(8, 5).data, "c1/p3/no-image.jpg": photo(70).data}
+    files |= {"c0/p0/wrong.jpg": photo(8, 5).data, "c1/p3/no-image.jpg": photo(70).data}
     mvweb("ingest", write(tmp_path / "more", files), "--catalog=shop")
+    mvweb("remove", "--catalog=shop", "p1", "p9")  # The tiny network takes them for p8 and p2.
     # These two look the same, but their barcodes say that they are not.
     for key, code in (("p5", "96385074"), ("p11", "55123457")):
         revise(catalog, key, Revision(attributes={"ean": code}))
@@ -251,7 +252,7 @@ def test_the_health_check_finds_faults_and_each_has_its_remedy(
         admin_client.post("/catalogs/shop/health/mend/", {"kind": kind, **form})
 
     assert findings() == ["duplicate", "misfiled", "placeholder"]
-    mend("misfiled", choice="move", product=["p1", "p8"], picture=photo(8, 5).digest)
+    mend("misfiled", choice="move", product=["p0", "p8"], picture=photo(8, 5).digest)
     mend("placeholder", choice="remove", picture=photo(70).digest)
     assert View.objects.get(picture=photo(8, 5).digest).product.key == "p8"
     mend("duplicate", keep="p2", product=["p2", "again"])

@@ -105,7 +105,7 @@ def test_a_paused_milvus_is_given_up_left_alone_and_tried_again(
     process.send_signal(signal.SIGSTOP)
     try:
         with monkeypatch.context() as patch:
-            patch.setattr(connection, "ASK_SECONDS", 0.5)
+            patch.setattr(milvus, "ask_seconds", 0.5)
             for _ in range(4):  # First its call times out, and then each new connection.
                 with pytest.raises(StoreError, match="Milvus failed"):
                     store.nearest(VECTORS[:1], 1)

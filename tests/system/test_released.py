@@ -29,7 +29,8 @@ from mvweb.models import Evaluation, Job
 client = Client(headers={"Host": "localhost"})
 assert User.objects.get().check_password("lime-and-kiwi")
 client.force_login(User.objects.get())
-pages = ["/jobs/training/", *(f"/catalogs/shop/{page}" for page in ("", "feedback/", "history/"))]
+pages = ["/search/", "/jobs/training/"]
+pages += [f"/catalogs/shop/{page}" for page in ("", "feedback/", "history/")]
 pages += [row.get_absolute_url() for row in (*Job.objects.all(), *Evaluation.objects.all())]
 assert {client.get(page).status_code for page in pages} == {200}
 client.post(f"/import/{Job.objects.get(kind='preview').pk}/")

@@ -67,6 +67,11 @@ def close_unused() -> None:
                 _opened.pop(pk, None)
 
 
+def close_all() -> None:
+    with _guard:
+        _opened.clear()
+
+
 def _open(row: ActiveIndex, former: _Opened | None) -> _Opened:
     live = rosters.view_ids(row.catalog)
     index = index_files.open_index(row, live.numbers, live.products)
