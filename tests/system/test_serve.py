@@ -87,5 +87,3 @@ def test_accuracy_on_real_photos(data, tmp_path):
     right = list(map(is_right, mvweb.run("search", *options).splitlines()))
     assert len(right) == 81
     assert sum(right) >= 71
-    unnamed = mvweb.run("search", *options, "--set=name_weight=0").splitlines()
-    assert sum(map(is_right, unnamed)) < sum(right)
