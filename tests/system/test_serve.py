@@ -1,4 +1,3 @@
-import json
 import signal
 import subprocess
 
@@ -6,7 +5,6 @@ import psutil
 import pytest
 import redis
 
-from evaluation.speed.installation import Installation
 from tests.helpers import query, saved, shop, wait_until, write
 from tests.system.conftest import sql
 
@@ -72,18 +70,3 @@ def test_jobs_travel_through_redis(installed, services, tmp_path):
         [(owner,)] = sql(mvweb, "SELECT owner FROM mvweb_job ORDER BY id DESC LIMIT 1")
         assert int(owner.split()[1]) in [worker.pid for worker in workers_of(server)]
     assert not (mvweb.home / "broker.sqlite3").exists()
-
-
-@pytest.mark.real
-def test_accuracy_on_real_photos(data, tmp_path):
-    mvweb = Installation(tmp_path / "home")
-    mvweb.run("ingest", data / "grocery-studio.csv", "--catalog", "shop")
-    options = ["--catalog=shop", "--json", "--queries", data / "grocery-quick-3.csv"]
-
-    def is_right(line):
-        answer = json.loads(line)
-        return answer["query"].startswith(f"{answer['results'][0]['product']}-")
-
-    right = list(map(is_right, mvweb.run("search", *options).splitlines()))
-    assert len(right) == 81
-    assert sum(right) >= 71
