@@ -23,6 +23,8 @@ from search.images import Photo
 
 SMALL, LARGE = "small", "large"
 LARGE_PRODUCTS, FEW = 20_000, 15
+# Every product is read and passes, whatever the catalogue is.
+WIDE_FILTER = "words!=zqzq"
 PAGES = {"Catalogue": "/catalogs/{}/", "Search": "/search/?catalog={}"}
 
 
@@ -113,7 +115,7 @@ class Benchmark:
         works: dict[str, tuple[Callable[..., object], Sequence[object]]] = {
             "Query": (client.search, queries[: 2 * FEW]),
             "Query by nearest views": (partial(client.search, fusion="lf-min-avg"), queries[:FEW]),
-            "Query with a filter": (partial(client.search, where="words=e"), queries[:FEW]),
+            "Query with a filter": (partial(client.search, where=WIDE_FILTER), queries[:FEW]),
             "Adding a product until it is found": (client.add_product, queries[:7]),
         }
         for name, path in PAGES.items():
