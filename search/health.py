@@ -12,6 +12,7 @@ import numpy as np
 
 from search.arrays import Array, unit
 from search.corpus import Progress
+from search.parallel import batched
 from search.pipeline.answer import Hit
 from search.pipeline.index import Index
 from search.pipeline.layout import Layout
@@ -71,8 +72,7 @@ class _Graph:
     """Each product's mean vector, in an HNSW graph whose cost grows as n log n."""
 
     def __init__(self, index: Index) -> None:
-        self._layout, products = index.layout, index.layout.products
-        parts = np.split(products, range(BATCH, len(products), BATCH))
+        self._layout, parts = index.layout, batched(index.layout.products, BATCH)
         self._views = np.concatenate([index.store_rows(VIEWS, some)[1] for some in parts])
         self._sums = np.add.reduceat(self._views, self._layout.bounds[:-1])
         self._means = unit(self._sums)

@@ -3,7 +3,9 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeVar, overload
+
+from search.arrays import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -42,5 +44,9 @@ def on_all_cores(
         return list(pool.map(work, items))
 
 
-def batched(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+@overload
+def batched(items: Array, size: int) -> Iterator[Array]: ...
+@overload
+def batched(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]: ...
+def batched(items: Array | Sequence[Item], size: int) -> Iterator[Array | Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))

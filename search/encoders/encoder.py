@@ -49,7 +49,7 @@ class TransformerFeatures(Embedded):
     is_studio: bool
 
     def to_arrays(self, prefix: str = "") -> Arrays:
-        """Half of each number's bits are kept, so two of the tokens' share a byte."""
+        """Vectors are stored as float16. A token's numbers get 16 levels, two to a byte."""
         levels = (self.tokens // TOKEN_STEP + 8).clip(0, 15).astype(np.uint8)
         halved = replace(
             self,

@@ -72,7 +72,7 @@ class Layout:
         return positions_in(self.products, among)
 
     def entries(self, views: Array) -> Array:
-        """Those of the views with these ids."""
+        """The entries of the views that have these ids."""
         by_id, ascending_ids = self._views_by_id
         return by_id[positions_in(ascending_ids, views)]
 
@@ -120,9 +120,9 @@ class Layout:
         """The newest view of each of these products that was described under another name."""
         is_indexed = is_among(products, self.products)
         slots = np.searchsorted(self.products, products[is_indexed])
-        return self.views[self.bounds[slots + 1] - 1][
-            self.name_tags[slots] != name_tags[is_indexed]
-        ]
+        is_renamed = self.name_tags[slots] != name_tags[is_indexed]
+        newest_entries = self.bounds[slots[is_renamed] + 1] - 1
+        return self.views[newest_entries]
 
     @cached_property
     def name_tags(self) -> Array:
@@ -132,7 +132,12 @@ class Layout:
     @cached_property
     def checksums(self) -> Array:
         """For each slot, a number that changes with its pictures and its name."""
-        return np.add.reduceat(self._picture_tags.tags, self.bounds[:-1]) + self.name_tags
+        return self._picture_checksums + self.name_tags
+
+    @cached_property
+    def _picture_checksums(self) -> Array:
+        """For each slot, the sum of its pictures' tags."""
+        return np.add.reduceat(self._picture_tags.tags, self.bounds[:-1])
 
     @cached_property
     def _views_by_id(self) -> tuple[Array, Array]:
@@ -149,9 +154,8 @@ class Layout:
     def _product_tags(self) -> "_Tags":
         """For each slot, a checksum of its pictures. Confirmed ones count only if they are all."""
         is_confirmed = self.column([segment.is_confirmed for segment in self._segments])
-        of_all = np.add.reduceat(self._picture_tags.tags, self.bounds[:-1])
         of_own = np.add.reduceat(self._picture_tags.tags * ~is_confirmed, self.bounds[:-1])
-        return _Tags(np.where(of_own, of_own, of_all))
+        return _Tags(np.where(of_own, of_own, self._picture_checksums))
 
 
 class _Tags:

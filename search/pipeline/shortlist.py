@@ -6,13 +6,14 @@ import numpy as np
 
 from search.arrays import Array, positions_in, unit
 from search.fusion import Fusion
+from search.parallel import batched
 from search.pipeline.layout import Layout
 from search.stores.base import MAX_NEAREST, VectorStore
 
 VIEWS, MEANS = "views", "means"
 # If a filter leaves less than this share, the store would mostly return what it has left out.
 SMALL_SHARE = 1 / 8
-# Their sketches stay in the CPU's cache.
+# A scan takes so many products at a time, whose sketches fit in the CPU's cache.
 PRODUCTS_PER_BLOCK = 500
 
 
@@ -78,8 +79,7 @@ def _scanned(
     sketches: Sequence[Array], kind: str, layout: Layout, queries: Array, allowed: Array, size: int
 ) -> Array:
     blocks = []
-    for start in range(0, len(allowed), PRODUCTS_PER_BLOCK):
-        slots = allowed[start : start + PRODUCTS_PER_BLOCK]
+    for slots in batched(allowed, PRODUCTS_PER_BLOCK):
         closeness = queries @ searched_rows(sketches, kind, layout, slots)[1].T
         if kind == VIEWS:
             closeness = np.maximum.reduceat(closeness, layout.select(slots)[1][:-1], axis=1)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from search.arrays import Array
+from search.parallel import batched
 from search.stores.base import StoreError
 from search.stores.connection import Milvus
 
@@ -58,9 +59,8 @@ class MilvusStore:
         if not self._written_rows:
             self._milvus.insist(partial(self._create, vectors.shape[1]))
         step = SERVER_ROWS_PER_WRITE if self._milvus.is_server else LITE_ROWS_PER_WRITE
-        for start in range(0, len(ids), step):
-            part = slice(start, start + step)
-            self._milvus.insist(partial(self._write, ids[part], vectors[part]))
+        for some_ids, some_vectors in zip(batched(ids, step), batched(vectors, step), strict=True):
+            self._milvus.insist(partial(self._write, some_ids, some_vectors))
         self._written_rows += len(ids)
 
     def settle(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from search.arrays import Array
+from search.parallel import batched
 from search.pipeline.layout import Layout
 from search.words.meanings import Meanings
 
@@ -59,8 +60,8 @@ class _Table:
         )
         vectors.sq.rangestat_arg = 0.2  # Other products reach a little beyond the sample's range.
         vectors.train(sample)
-        for start in range(0, len(slots), BATCH):
-            vectors.add(meanings.summarised(slots[start : start + BATCH]))
+        for batch in batched(slots, BATCH):
+            vectors.add(meanings.summarised(batch))
         return cls(meanings.layout.products, meanings.layout.checksums, vectors)
 
     def rows_for(self, layout: Layout) -> Array:

@@ -4,7 +4,7 @@ from mvweb.models import ActiveIndex
 from mvweb.services.indexes import index_files
 from search.arrays import Array
 from search.corpus import Progress
-from search.parallel import on_all_cores
+from search.parallel import batched, on_all_cores
 from search.pipeline.index import Index
 from search.pipeline.shortlist import row_count
 from search.stores.base import StoreError
@@ -19,8 +19,10 @@ def fill(row: ActiveIndex, index: Index, touched: Array | None, progress: Progre
     for kind in index.store_kinds:
         store = index_files.store(row, kind, expected_rows.get(kind, 0))
         is_wanted = is_worth_storing(index_files.milvus(), row_count(index.layout, kind))
-        can_stay = is_wanted and touched is not None and kind in expected_rows and _is_whole(store)
-        if touched is not None and not can_stay and (is_wanted or kind in expected_rows):
+        # A new fit has new names for its collections, so it finds nothing to keep or to drop.
+        is_append, was_stored = touched is not None, kind in expected_rows
+        can_stay = is_append and is_wanted and was_stored and _is_whole(store)
+        if is_append and not can_stay and (is_wanted or was_stored):
             store.drop()  # It may also be what a job left that was cut off.
         if is_wanted:
             slots = index.layout.slots(touched if can_stay else None)
@@ -41,7 +43,6 @@ def _write(
     store: MilvusStore, kind: str, index: Index, products: Array, progress: Progress
 ) -> None:
     progress.stage("Storing vectors", len(products))
-    for start in range(0, len(products), PRODUCTS_PER_WRITE):
-        some = products[start : start + PRODUCTS_PER_WRITE]
+    for some in batched(products, PRODUCTS_PER_WRITE):
         store.upsert(*index.store_rows(kind, some))
         progress.advance(len(some))

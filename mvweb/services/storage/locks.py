@@ -29,7 +29,9 @@ def require_sessions() -> None:
             with client.cursor() as cursor:
                 cursor.execute("SELECT pg_backend_pid()")
                 backends.append(cursor.fetchone()[0])
-    if not backends[0] == backends[2] != backends[1]:
+    # With sessions, each client keeps a server process of its own.
+    first, other, first_again = backends
+    if first != first_again or first == other:
         raise OperationalError(NEEDS_SESSIONS)
 
 
