@@ -15,7 +15,6 @@ from mvweb.models import Job
 from mvweb.services import jobs
 from search.corpus import Progress
 from search.methods import DEFAULT_METHOD
-from worker import runner
 
 POLL_SECONDS = 0.2
 WORKER_WAIT_SECONDS = 3
@@ -55,6 +54,8 @@ def progress_bar(shown: bool = True) -> Iterator[Bar]:
 
 def run_job(job: Job) -> Job:
     """See a job to its end. Ctrl-C cancels it."""
+    from worker import runner  # A command that runs no job does without its imports.
+
     with progress_bar() as bar:
         watcher = threading.Thread(target=_watch, args=(job.pk, bar), daemon=True)
         watcher.start()

@@ -25,21 +25,16 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     model, charts = TrainedModel.objects.filter(job=job).first(), []
     if model and model.history:
         charts = dashboard.as_json(training_curves(model.kind, model.history, model.baseline))
-    # Removed products come first, then those that lose something, and new ones last.
-    shown = sorted(
-        uploads.shown_differences(job),
-        key=lambda one: (one.is_new, one.is_changed, not one.loses_something),
-    )
     context: dict[str, Any] = {
         "job": job,
         "model": model,
         "charts": charts,
-        "page": page_of(request, shown),
         "change": Change.objects.filter(job=job).first(),
         "is_applied": job.kind in IMPORTS and bool(job.result),
     }
     if job.kind == "preview" and not job.is_active:
         context |= import_choices.context(job)
+        context["page"] = page_of(request, uploads.shown_differences(job))
     return render(request, "jobs/detail.html", context)
 
 

@@ -1,11 +1,10 @@
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
-from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -22,10 +21,11 @@ View = Callable[..., HttpResponse]
 
 def page_of(
     request: HttpRequest,
-    rows: QuerySet[Any] | Sequence[Any],
+    rows: Any,
     size: int = 48,
     count: int | None = None,
 ) -> Page[Any]:
+    """`rows` is anything that can be counted and sliced."""
     paginator = Paginator(rows, size)
     if count is not None:
         paginator.count = count

@@ -7,7 +7,8 @@ from search.sources.choices import Guess, ShownTable
 from search.sources.files import File
 
 
-class Link(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Link:
     label: str  # The URL.
 
 
@@ -17,7 +18,7 @@ class BareLink(Link):
     __slots__ = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Freezing it would slow the reading of a large table.
 class Entry:
     """One picture of one product. An empty field means that the source does not say."""
 

@@ -169,6 +169,13 @@ def role_of(title: str) -> Role:
     return meaning.role if meaning else Role.ATTRIBUTE
 
 
+@lru_cache(maxsize=4096)
+def plain_attribute(title: str) -> str:
+    """The name for an attribute that must not be taken for the product's price, say."""
+    name = folded(title)
+    return f"other {name}" if role_of(name) in EXCLUSIVE & ATTRIBUTE_NAMES.keys() else name
+
+
 def best_titled(titles: Iterable[str], role: Role) -> str | None:
     """Of those that have this role, the one that is preferred."""
     fitting = [

@@ -1,12 +1,16 @@
 """From a preview to its import, when things happen in between."""
 
+import re
+import zipfile
+
 import pytest
 
 from mvweb.models import Change, Job
 from mvweb.services import jobs
-from mvweb.services.catalog import writing
+from mvweb.services.catalog import lifecycle, writing
 from mvweb.services.catalog.revisions import Revision, revise
 from mvweb.services.indexes import indexing
+from mvweb.services.storage import files
 from search.errors import InputError
 from tests.helpers import photo, query, shop, uploads
 from tests.mvweb.shop import confirm_and_add, first_key, held, upload, words
@@ -51,6 +55,30 @@ def test_a_preview_lists_what_is_new_changed_and_removed(preview, catalog, pictu
     ):
         assert part in shown
     assert not pictures.sent
+
+
+def test_a_long_preview_is_paged_backed_up_and_cleared_away(preview, admin_client, mvweb, tmp_path):
+    rows = [f"n{number},Nut {number},," for number in range(100)]
+    table = "\n".join(["product,name,category,image", *rows, "p3,Plum,c1,a.jpg", ""])
+    press = preview({"list.csv": table, "a.jpg": photo(3).data})
+
+    def listed(page):
+        reply = admin_client.get(press.job.get_absolute_url(), {"page": page})
+        return re.findall('data-difference="(.*?)"', reply.text)
+
+    removed = [f"p{number}" for number in range(12) if number != 3]
+    keys = listed(1) + listed(2) + listed(3)
+    assert sorted(keys[:11]) == sorted(removed)
+    assert keys[11:] == ["p3", *(f"n{number}" for number in range(100))]
+
+    stored = set(files.below(lifecycle.uploads_folder(press.job.catalog)))
+    mvweb("backup", tmp_path / "backup.zip")
+    with zipfile.ZipFile(tmp_path / "backup.zip") as backup:
+        assert len(stored) == 2
+        assert {f"files/{key}" for key in stored} <= set(backup.namelist())
+    assert "Done" in press()
+    assert len(held()) == 101
+    assert not list(files.below(lifecycle.uploads_folder(press.job.catalog)))
 
 
 def test_an_import_that_would_remove_more_than_was_shown_asks_again(preview, admin_client):

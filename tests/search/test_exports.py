@@ -115,6 +115,25 @@ def test_an_export_as_a_spreadsheet_saves_it_equals_the_clean_one(tmp_path, name
     assert (described(saved), saved.kind, saved.left_out) == (described(clean), clean.kind, [])
 
 
+def test_an_option_is_not_taken_for_the_price_or_the_status(tmp_path):
+    table = """Handle,Image Src,Variant Price,Option1 Name,Option1 Value,Option2 Name,Option2 Value
+card,a.jpg,25.00,Price,Budget,Status,Draft"""
+    assert product_of(tmp_path, table) == {
+        "name": "",
+        "category": "",
+        "price": "25.00",
+        "other price": "Budget",
+        "other status": "Draft",
+    }
+
+
+def test_a_prestashop_feature_keeps_the_colons_of_its_value(tmp_path):
+    table = """Product ID;Image URLs (x,y,z...);Feature(Name:Value:Position)
+1;a.jpg;Care:Note: wash cold:1:0,Length:120:2"""
+    found = product_of(tmp_path, table)
+    assert (found["care"], found["length"]) == ("Note: wash cold", "120")
+
+
 @pytest.mark.parametrize("title", ["Barcodes", "Variant Barcodes", "Variant Barcode"])
 def test_shopify_lists_barcodes_with_their_kinds(tmp_path, title):
     table = f"""URL handle,{title},Description,Status,Product image URL,Option1 name,Option1 value,\

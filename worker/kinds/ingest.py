@@ -5,7 +5,6 @@ from mvweb.services.imports import feeds, uploads
 from mvweb.services.imports.importing import Proposal
 from mvweb.services.imports.report import Report
 from mvweb.services.indexes import indexing
-from mvweb.services.storage import garbage
 from worker.progress import JobProgress
 
 
@@ -31,7 +30,7 @@ def run(job: Job, progress: JobProgress) -> None:
 
     def conclude(report: Report, change: Change | None) -> None:
         record(job, progress, report, change)
-        garbage.discard([job.params["archive"]])
+        uploads.discard_files(job.params["archive"])
         if hours := job.params.get("hours"):
             feeds.follow(job.catalog, job.params["url"], hours)
 

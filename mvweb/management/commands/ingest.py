@@ -1,5 +1,7 @@
 import gc
 import json
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +14,18 @@ from mvweb.management.understanding import column_lines, guess_lines
 from mvweb.models import Catalog, Change, Job
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs
+from mvweb.services.catalog.contents import NOTHING
 from mvweb.services.imports import feeds, remembered
 from mvweb.services.imports.importing import Import, NoPicturesError, Proposal
+from mvweb.services.imports.planning import Plan
 from mvweb.services.imports.report import Report
 from search.errors import InputError
-from search.parallel import batched
 from search.sources.catalog import read_path
 from search.sources.listing import Listing
 from search.sources.products.locating import is_url
 from search.sources.roles import Role, folded
 
-PRODUCTS_PER_WRITE = 1000
+LINES_PER_WRITE = 5000
 OBJECTS_PER_COLLECTION = 50_000
 CHOICE_OPTIONS = ("encoding", "name_encoding", "base_url", "grouping", "top_folder")
 
@@ -87,27 +90,30 @@ class Command(MvwebCommand):
         for line in column_lines(report):
             (self.note if as_json else self.stdout.write)(line)
         if as_json:
-            self._print_products(proposal)
+            self._print(_product_lines(proposal.plan))
         else:
             self.stdout.write(f"Read as {report.kind}. Products: {report.products}, such as:")
             for key, names in report.examples:
                 self.stdout.write(f"  {key}: {', '.join(names)}")
-            for differences in batched(proposal.plan.differences, PRODUCTS_PER_WRITE):
-                self.stdout.write("\n".join(difference_lines(differences)))
+            self._print(difference_lines(proposal.plan.differences()))
         warnings = [f"{sentence} That needs --yes." for sentence in report.warnings.values()]
         for line in (*_causes(report), *warnings, f"Dry run. {report.summary}"):
             (self.note if as_json else self.stdout.write)(line)
         _note_grouping(self, report)
 
-    def _print_products(self, proposal: Proposal) -> None:
-        plan = proposal.plan
-        states = plan.before | {difference.key: difference.after for difference in plan.differences}
-        for key in plan.listed:
-            if key in states and states[key].exists:
-                details, pictures, _ = states[key]
-                names = [picture.file_name for picture in pictures]
-                product = {"product": key, **details._asdict(), "pictures": names}
-                self.stdout.write(json.dumps(product))
+    def _print(self, lines: Iterator[str]) -> None:
+        while some := list(islice(lines, LINES_PER_WRITE)):
+            self.stdout.write("\n".join(some))
+
+
+def _product_lines(plan: Plan) -> Iterator[str]:
+    """Each of the source's products as it would be stored, in JSON."""
+    for key, listed in plan.listed.items():
+        difference = plan.difference(key, listed)
+        state = difference.after if difference else plan.before.get(key, NOTHING)
+        if state.exists:
+            names = [picture.file_name for picture in state.pictures]
+            yield json.dumps({"product": key, **state.details._asdict(), "pictures": names})
 
 
 def named(name: str) -> Catalog:

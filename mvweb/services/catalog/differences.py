@@ -72,16 +72,11 @@ class Difference(NamedTuple):
     def fields(self) -> list[FieldChange]:
         """The name, category and attributes that differ. A missing one is empty."""
         old, new = self.before.details, self.after.details
-        changes = [
-            FieldChange("name", old.name, new.name),
-            FieldChange("category", old.category, new.category),
-            *self._cover_change(),
-            *(
-                FieldChange(name, old.attributes.get(name, ""), new.attributes.get(name, ""))
-                for name in old.attributes | new.attributes
-            ),
-        ]
-        return [change for change in changes if change.old != change.new]
+        values = [("name", old.name, new.name), ("category", old.category, new.category)]
+        values += self._cover_change()
+        for name in old.attributes | new.attributes:
+            values.append((name, old.attributes.get(name, ""), new.attributes.get(name, "")))
+        return [FieldChange(label, was, now) for label, was, now in values if was != now]
 
     @property
     def only_adds_pictures(self) -> bool:

@@ -11,7 +11,7 @@ from mvweb.models.job import ACTIVE
 from mvweb.services import jobs
 from mvweb.services.catalog import catalogs
 from mvweb.services.catalog.offers import parent_of
-from mvweb.services.imports.report import PLACEHOLDER_CATEGORIES, PLACEHOLDER_NAME
+from mvweb.services.imports.shared_pictures import PLACEHOLDER_CATEGORIES, names_a_placeholder
 from mvweb.services.indexes import open_indexes
 from search.corpus import Progress
 from search.methods import DEFAULT_METHOD
@@ -110,6 +110,6 @@ def _placeholders(catalog: Catalog) -> Iterator[Finding]:
         spread.filter(kinds__gte=PLACEHOLDER_CATEGORIES).values_list("picture", flat=True)
     )
     names = views.values_list("picture", "file_name").iterator()
-    pictures |= {picture for picture, name in names if PLACEHOLDER_NAME.search(name)}
+    pictures |= {picture for picture, name in names if names_a_placeholder(name)}
     for picture in sorted(pictures)[:MOST_PLACEHOLDERS]:
         yield Finding("placeholder", holders_of(catalog, picture)[:5], picture)

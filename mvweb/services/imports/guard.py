@@ -21,7 +21,7 @@ def warnings(plan: Plan, last_table_was_terminated: bool) -> dict[str, str]:
 
 
 def _removes_most(plan: Plan) -> str:
-    totals, products = Totals.of(plan.differences), len(plan.before)
+    totals, products = Totals.of(plan.changes.values()), len(plan.before)
     pictures = sum(not one.is_confirmed for state in plan.before.values() for one in state.pictures)
     if totals.removed_products > products / 2 or totals.removed_pictures > pictures / 2:
         return (
@@ -33,7 +33,7 @@ def _removes_most(plan: Plan) -> str:
 
 def _brings_placeholder(plan: Plan) -> str:
     links, replaced = defaultdict(set), defaultdict(set)
-    for difference in plan.differences:
+    for difference in plan.changes.values():
         if lost := frozenset(picture.digest for picture in difference.removed_pictures):
             for picture in difference.added_pictures:
                 links[picture.digest].add(picture.file_name)
@@ -53,11 +53,9 @@ def _is_cut_short(plan: Plan, last_table_was_terminated: bool) -> str:
     if row is None or not row.is_unterminated:
         return ""
     key = row.product
-    last = next(
-        (one for one in plan.differences if one.key == key), Difference(key, NOTHING, NOTHING)
-    )
+    last = plan.changes.get(key, Difference(key, NOTHING, NOTHING))
     lacks_picture = row.is_wanting or (key in plan.listed and plan.listed[key].failures)
-    totals, is_likely = Totals.of(plan.differences), last_table_was_terminated or row.is_short
+    totals, is_likely = Totals.of(plan.changes.values()), last_table_was_terminated or row.is_short
     if totals.removed_pictures or totals.removed_products:
         is_suspect = is_likely or bool(lacks_picture) or _loses_an_ending(last)
     else:

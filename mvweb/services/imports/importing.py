@@ -99,7 +99,7 @@ class Import:
     def _apply(self, proposal: Proposal, conclude: Callable[[Report, Change | None], None]) -> None:
         kind = Change.Kind.SYNC if self.is_sync else Change.Kind.IMPORT
         title = f"Sync with {self.label}" if self.is_sync else f"Import {self.label}"
-        write = writing.Write(self.catalog, kind, title, proposal.plan.differences)
+        write = writing.Write(self.catalog, kind, title, list(proposal.plan.differences()))
         with transaction.atomic():
             change = write.apply()
             if self.is_sync:

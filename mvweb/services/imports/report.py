@@ -1,21 +1,18 @@
 """What an import did, or would do."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from mvweb.services.catalog.contents import NOTHING
+from mvweb.services.catalog.contents import MAX_KEY, NOTHING
 from mvweb.services.catalog.differences import Totals
-from mvweb.services.imports.planning import Listed, Plan
+from mvweb.services.imports.listed import Listed
+from mvweb.services.imports.planning import Plan
+from mvweb.services.imports.shared_pictures import SharedPictures
 from search.sources.choices import Guess, ShownTable
 from search.sources.files import File
+from search.sources.listing import naming_product
 
 EXAMPLES = 8
-NAMED_HOLDERS = 5
-PLACEHOLDER_CATEGORIES = 3
-PLACEHOLDER_NAME = re.compile(r"placeholder|\bno.?(image|photo|picture)|coming.?soon", re.I)
 
 
 @dataclass(frozen=True)
@@ -47,39 +44,32 @@ class Report:
 
     @classmethod
     def of(cls, plan: Plan, warnings: dict[str, str]) -> "Report":
-        usable = {key: product for key, product in plan.listed.items() if product.is_usable}
-        differences, totals = plan.differences, Totals.of(plan.differences)
-        new_links = sum(
-            picture.is_new_link for one in differences for picture in one.added_pictures
-        )
-        listed_views = sum(len({one.digest for one in own.pictures}) for own in usable.values())
+        tally, shared = _Tally(plan), SharedPictures(plan.listed.outcomes)
+        for key, product in plan.listed.items():
+            tally.add(key, product)
+            shared.add(key, product)
+        changes, totals = plan.changes.values(), Totals.of(plan.changes.values())
         return cls(
             kind=plan.listing.kind,
             is_grouped_by_name=plan.listing.is_grouped_by_name,
-            products=len(usable),
-            examples=[
-                (key, [picture.base_name for picture in product.pictures[:EXAMPLES]])
-                for key, product in islice(usable.items(), EXAMPLES)
-            ],
-            new_products=[one.key for one in differences if one.is_new and not one.rests_on_links],
-            changed_products=[one.key for one in differences if one.is_changed],
-            removed_products=sorted(one.key for one in differences if one.is_removed),
-            new_views=totals.new_pictures - new_links,
-            known_views=listed_views - totals.new_pictures,
+            products=tally.usable,
+            examples=tally.examples,
+            new_products=tally.new_products,
+            changed_products=[one.key for one in changes if one.is_changed],
+            removed_products=sorted(one.key for one in changes if one.is_removed),
+            new_views=tally.new_pictures - tally.new_links,
+            known_views=tally.pictures - tally.new_pictures,
             removed_views=totals.removed_pictures,
             removed_confirmed_photos=totals.removed_confirmed_photos,
-            new_links=new_links,
-            products_with_only_new_links=[one.key for one in differences if one.rests_on_links],
+            new_links=tally.new_links,
+            products_with_only_new_links=tally.resting_on_links,
             warnings=warnings,
             is_drastic=bool(warnings),
-            left_out=plan.left_out,
-            remarks=[*plan.listing.remarks, *plan.remarks, *_shared_pictures(usable)],
-            products_needing_photos=sum(
-                product.needs_photo and not plan.before.get(key, NOTHING).pictures
-                for key, product in usable.items()
-            ),
+            left_out=plan.listing.left_out + tally.failures,
+            remarks=[*plan.listing.remarks, *plan.remarks, *shared.remarks()],
+            products_needing_photos=tally.needing_photos,
             tables=plan.listing.tables,
-            guesses=[*plan.listing.guesses, *_missing_files(plan)],
+            guesses=[*plan.listing.guesses, *([] if tally.pictures else _missing_files(plan))],
         )
 
     @property
@@ -103,29 +93,44 @@ class Report:
         return " ".join(f"{name}: {count}." for name, count in counts.items())
 
 
+@dataclass
+class _Tally:
+    """What a report says of the source's products, gathered in one pass over them."""
+
+    plan: Plan
+    usable: int = 0
+    needing_photos: int = 0
+    pictures: int = 0
+    # The new links are among these.
+    new_pictures: int = 0
+    new_links: int = 0
+    examples: list[tuple[str, list[str]]] = field(default_factory=list)
+    new_products: list[str] = field(default_factory=list)
+    resting_on_links: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def add(self, key: str, product: Listed) -> None:
+        for cause in product.failures:
+            self.failures.append(naming_product(cause, key[:MAX_KEY]))
+        if not product.is_usable:
+            return
+        self.usable += 1
+        self.pictures += len({picture.digest for picture in product.pictures})
+        if product.needs_photo and not self.plan.before.get(key, NOTHING).pictures:
+            self.needing_photos += 1
+        if len(self.examples) < EXAMPLES:
+            self.examples.append((key, [one.base_name for one in product.pictures[:EXAMPLES]]))
+        if difference := self.plan.difference(key, product):
+            for picture in difference.added_pictures:
+                self.new_pictures += 1
+                self.new_links += picture.is_new_link
+            if difference.is_new:
+                keys = self.resting_on_links if difference.rests_on_links else self.new_products
+                keys.append(key)
+
+
 def _missing_files(plan: Plan) -> Iterator[Guess]:
     """A table that gives paths, none of which is a picture, probably means a web site's."""
-    listing, is_read = plan.listing, any(product.pictures for product in plan.listed.values())
-    if (
-        listing.tables
-        and not is_read
-        and any(isinstance(one.file, File) for one in listing.entries)
-    ):
+    listing = plan.listing
+    if listing.tables and any(isinstance(entry.file, File) for entry in listing.entries):
         yield Guess("base_url", "", "The pictures were looked for as files beside the table.")
-
-
-def _shared_pictures(listed: Mapping[str, Listed]) -> Iterator[str]:
-    uses = Counter(picture.digest for product in listed.values() for picture in product.pictures)
-    holders: dict[str, dict[str, str]] = defaultdict(dict)
-    for key, product in listed.items():
-        for picture in product.pictures:
-            if uses[picture.digest] > 1 or PLACEHOLDER_NAME.search(picture.file_name):
-                holders[picture.digest][key] = picture.file_name
-    for names in sorted(holders.values(), key=len, reverse=True):
-        name = next(iter(names.values()))
-        keys = ", ".join(islice(names, NAMED_HOLDERS)) + ", ..." * (len(names) > NAMED_HOLDERS)
-        categories = {listed[key].details.category for key in names}
-        if PLACEHOLDER_NAME.search(name) or len(categories) >= PLACEHOLDER_CATEGORIES:
-            yield f"Probably a placeholder: {name}, for {len(names)} of the products ({keys})"
-        elif len(names) > 1:
-            yield f"Shared picture: {name}, by {len(names)} products ({keys})"

@@ -55,11 +55,12 @@ class _Stager:
     def __init__(self, entries: Sequence[Entry], is_preview: bool) -> None:
         self._entries, self._is_preview = entries, is_preview
         self._downloader = downloader()
-        links = [entry for entry in entries if isinstance(entry.file, Link)]
-        self._threads = PARALLEL if links else CORES
+        has_links = any(isinstance(entry.file, Link) for entry in entries)
+        self._threads = PARALLEL if has_links else CORES
         self._known: dict[str, Download] = {}
-        for batch in batched(links, BATCH) if links and Download.objects.exists() else ():
-            self._known |= Download.objects.in_bulk([_identity(entry) for entry in batch])
+        for batch in batched(entries, BATCH) if has_links and Download.objects.exists() else ():
+            links = [_identity(entry) for entry in batch if isinstance(entry.file, Link)]
+            self._known |= Download.objects.in_bulk(links)
         self._links_giving = Counter(row.picture for row in self._known.values())
         self._outcomes: dict[str, Outcome] = {}
 

@@ -1,10 +1,11 @@
 """An import from the page. One job is first its preview, and then the import itself."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
+from itertools import takewhile
 from typing import IO, Any
 
 from django.core.files import File
@@ -20,6 +21,7 @@ from mvweb.services.catalog.differences import Difference
 from mvweb.services.imports import feeds
 from mvweb.services.imports.cards import cards_of
 from mvweb.services.imports.importing import Import, Proposal
+from mvweb.services.imports.shown import Shown
 from mvweb.services.storage import files, garbage
 from search.sources.catalog import read_archive, read_download
 from search.sources.choices import Choices
@@ -53,8 +55,9 @@ def create_feed_preview(name: str, url: str, sync: bool, hours: int) -> Job:
 
 def as_preview(job: Job, proposal: Proposal, is_repeated: bool = False) -> dict[str, Any]:
     """The fields that make the job a preview of this proposal."""
+    differences = Shown.stored(_shown_folder(job.params["archive"]), proposal.plan.differences())
     shown = {
-        "shown": [difference.to_json() for difference in proposal.plan.differences],
+        "differences": asdict(differences),
         "cards": [asdict(card) for card in cards_of(proposal.plan)],
         "is_repeated": is_repeated,
     }
@@ -70,14 +73,20 @@ def choices_of(job: Job) -> Choices:
     return Choices(**_source(job)["choices"])
 
 
-def shown_differences(preview: Job) -> list[Difference]:
-    return [Difference.from_json(*row) for row in preview.params.get("shown", [])]
+def shown_differences(job: Job) -> Shown:
+    """Those of its preview."""
+    return Shown(**job.params.get("differences", {}))
+
+
+def discard_files(archive: str) -> None:
+    """The upload, and what its previews listed."""
+    garbage.discard([archive, _shown_folder(archive)])
 
 
 def accept(preview: Job) -> bool:
     """Turn the preview into its import. False if that has been done, or the preview has changed."""
     consent = {
-        "removals": sorted(_removals(shown_differences(preview))),
+        "differences": asdict(shown_differences(preview)),
         "warnings": list(preview.result.get("warnings", [])),
     }
     return jobs.requeue(
@@ -93,11 +102,9 @@ def accept(preview: Job) -> bool:
 
 def has_consent(job: Job, proposal: Proposal) -> bool:
     """Whether the preview showed all that this removes, and every reason to doubt the source."""
-    removals = {(key, lost) for key, lost in job.params.get("removals", [])}
-    warnings = set(job.params.get("warnings", []))
-    return (
-        _removals(proposal.plan.differences) <= removals and {*proposal.report.warnings} <= warnings
-    )
+    shown = takewhile(lambda difference: not difference.is_new, shown_differences(job))
+    is_warned = set(proposal.report.warnings) <= set(job.params.get("warnings", []))
+    return is_warned and _removals(proposal.plan.changes.values()) <= _removals(shown)
 
 
 def read_again(preview: Job, choices: Choices) -> bool:
@@ -151,11 +158,15 @@ def _create(catalog: Catalog, **source: Any) -> Job:
 
 def _let_go(archive: str, catalog_id: int) -> None:
     """Of the upload, and of a catalogue that was made only to preview it."""
-    garbage.discard([archive])
+    discard_files(archive)
     Catalog.objects.filter(pk=catalog_id, edits=0, jobs=None).delete()
 
 
-def _removals(differences: list[Difference]) -> set[tuple[str, str]]:
+def _shown_folder(archive: str) -> str:
+    return f"{archive}.shown"
+
+
+def _removals(differences: Iterable[Difference]) -> set[tuple[str, str]]:
     """Each picture and each value that would be lost, with its product's key."""
     return {
         (difference.key, lost)

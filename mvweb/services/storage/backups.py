@@ -25,6 +25,7 @@ from mvweb import __version__
 from mvweb.models import ActiveIndex, Catalog, Evaluation, Job, Product, TrainedModel, View
 from mvweb.models.job import ACTIVE, RETRYABLE
 from mvweb.services.errors import NoIndexError
+from mvweb.services.imports import uploads
 from mvweb.services.indexes import index_files
 from mvweb.services.storage import files, garbage, pictures
 from mvweb.services.storage.database import migrate_if_needed
@@ -119,7 +120,10 @@ def _used_files() -> tuple[set[str], list[str]]:
     waiting = Job.objects.filter(state__in=(*ACTIVE, *RETRYABLE)) | Job.objects.filter(
         kind="preview"
     )
-    return folders, keys + [job.params["archive"] for job in waiting if "archive" in job.params]
+    for job in waiting:
+        if "archive" in job.params:
+            keys += filter(None, [job.params["archive"], uploads.shown_differences(job).key])
+    return folders, keys
 
 
 def _write_file(archive: zipfile.ZipFile, key: str) -> None:

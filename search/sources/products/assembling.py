@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from search.sources.listing import Listing, naming_product
 from search.sources.products import cells
 from search.sources.products.drafts import SEPARATOR, UNPLACED, VARIANT_PLACE, Draft
 from search.sources.products.mapping import Column, Mapping, shortened
 from search.sources.products.platforms import Form
-from search.sources.roles import Role, folded, role_of
+from search.sources.roles import Role, folded, plain_attribute, role_of
 from search.sources.tables.grid import Record
 
 MAX_VALUE = 50_000
 MAX_CATEGORIES = 200
 # Values up to this length repeat often, and are kept once.
 SHORT_VALUE = 40
+MOST_SHORT_VALUES = 20_000
 # A product has one of each. A second, different value is not used.
 SINGLE = {Role.LINK, Role.DESCRIPTION, Role.CURRENCY, Role.PUBLISHED, Role.PARENT}
 # Shopify gives this option to a product without variants.
@@ -39,7 +41,7 @@ class Assembler:
         self._option_names = _option_names(mapping.columns)
         # The columns that have been empty so far. The preview shows the first value of each.
         self._unseen = [column.index for column in mapping.columns if not column.values]
-        self._short_values: dict[str, str] = {}
+        self._first_copy = lru_cache(MOST_SHORT_VALUES)(str)
         self._last_option_name: dict[int, str] = {}
         # Each variant's key, with what its row or its parent's calls that parent.
         self._parents: list[tuple[str, str]] = []
@@ -187,12 +189,14 @@ class Assembler:
                 self._gather(draft, name, code)
 
     def _add_values(self, draft: Draft, column: Column, cell: str) -> None:
+        if draft.attributes.get(column.use.name) == cell:  # A variant's row repeats most cells.
+            return
         add = self._set_once if column.role in SINGLE else self._gather
         for value in self._values(column, cell):
             add(draft, column.use.name, self._shared(value))
 
     def _add_option(self, draft: Draft, column: Column, cell: str) -> None:
-        name = self._shared(folded(self._option_name(draft, column)))
+        name = plain_attribute(self._option_name(draft, column))
         for value in self._values(column, cell) if (name, cell) != NO_OPTION else ():
             self._gather(draft, name, self._shared(value))
 
@@ -201,7 +205,7 @@ class Assembler:
         for listed in self._values(column, cell):
             for number, value in enumerate(listed.split(",")):
                 name = names[min(number, len(names) - 1)].partition(":")[0]
-                self._gather(draft, folded(name), value.partition(":")[0].strip())
+                self._gather(draft, plain_attribute(name), value.partition(":")[0].strip())
 
     def _add_pairs(self, draft: Draft, column: Column, cell: str) -> None:
         for pair in self._values(column, cell):
@@ -222,7 +226,7 @@ class Assembler:
             if name == "sku":
                 self._parents.append((value, self.key))
             else:
-                self._gather(draft, folded(name), value)
+                self._gather(draft, plain_attribute(name), value)
 
     def _note_parent(self, draft: Draft, column: Column, cell: str) -> None:
         kind = self._by_form.get(Form.KIND)
@@ -240,7 +244,7 @@ class Assembler:
         return self._last_option_name.get(column.index) or column.label
 
     def _shared(self, value: str) -> str:
-        return self._short_values.setdefault(value, value) if len(value) <= SHORT_VALUE else value
+        return self._first_copy(value) if len(value) <= SHORT_VALUE else value
 
     def _set_name(self, draft: Draft, name: str, if_other: str) -> None:
         draft.name = draft.name or name

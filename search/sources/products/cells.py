@@ -19,6 +19,7 @@ BETWEEN_NAMES = re.compile(
 # As in a JSON list, a formula, or Airtable's `name (link)`.
 WRAPPED_LINK = re.compile(r"""["'(](https?://[^\s"']+?)["')](?=[\s,;)\]]|$)""")
 CODE_KIND = re.compile(r"^(?:ean|upc|gtin|isbn|asin|jan|ns-pid)[-\d]*:\s*", re.I)
+ONE_CODE = re.compile(r"[\w/-]+")
 NUMBERS = re.compile(r"\d{8,14}(?:[,\s]+\d{8,14})+")
 # A spreadsheet shows a long number like this, and saves it so.
 EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d")
@@ -39,7 +40,7 @@ def references(cell: str) -> list[str]:
 
 def codes(cell: str) -> list[str]:
     """A comma parts only barcodes, since a part number such as BC547,112 may have one."""
-    if cell.isalnum():
+    if ONE_CODE.fullmatch(cell):
         return [cell]
     parts = (as_text(part.strip()).lstrip("'") for part in re.split(r"(?<!\\);|[|\n]", cell))
     bare = (

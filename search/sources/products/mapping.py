@@ -27,6 +27,7 @@ from search.sources.roles import (
     key_rank,
     manifest_key_rank,
     meaning_of,
+    plain_attribute,
     plain_title,
     role_of,
 )
@@ -64,8 +65,8 @@ class Column:
             return
         if role in ATTRIBUTE_NAMES and role_of(title) != role:
             title = ATTRIBUTE_NAMES[role]
-        elif role == Role.ATTRIBUTE and role_of(title) in EXCLUSIVE & ATTRIBUTE_NAMES.keys():
-            title = f"other {title}"
+        elif role == Role.ATTRIBUTE:
+            title = plain_attribute(title)
         self.use = Use(role, title)
 
 

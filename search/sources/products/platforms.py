@@ -129,7 +129,8 @@ def _prestashop_features(cell: str) -> list[str]:
     """As in `Material:Cotton:1,Fit:Slim:2`."""
     has_positions = re.search(r":[^:]*:\d+$", cell)
     features = re.split(r"(?<=\d),(?=[^,:]+:)" if has_positions else ",(?=[^,:]+:)", cell)
-    return ["=".join(feature.split(":")[:2]) for feature in features]
+    # A position, and a flag for a custom value, may follow a value that has colons of its own.
+    return [re.sub(r"(:\d*){1,2}$", "", feature.replace(":", "=", 1)) for feature in features]
 
 
 def _merchant_categories(cell: str) -> list[str]:
