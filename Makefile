@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# As in the `mvweb` command, idle BLAS threads must not spin.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .PHONY: demo install test test-long lint
 
@@ -17,10 +19,10 @@ install: .venv/installed
 	touch $@
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST)
 
 test-long: install
-	MVWEB_TEST_LONG=1 $(BIN)/pytest tests/system/test_chaos.py tests/system/test_scale.py tests/system/test_guards.py \
+	MVWEB_TEST_LONG=1 $(PYTEST) tests/system/test_chaos.py tests/system/test_scale.py tests/system/test_guards.py \
 		tests/mvweb/test_against_model.py
 
 lint: install

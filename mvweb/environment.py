@@ -25,6 +25,7 @@ class Environment(BaseSettings):
     home: Path = platformdirs.user_data_path("mvweb")
     encoder: str = DEFAULT_CHECKPOINT
     detector: str = DEFAULT_DETECTOR
+    synthetic_views: int | None = Field(default=None, ge=0, le=5000)
     broker_url: str = Field(default="", pattern="^rediss?://")
     database_url: str = Field(default="", pattern="^postgres(ql)?://")
     s3_bucket: str = ""

@@ -10,8 +10,8 @@ from hypothesis import settings as hypothesis
 from evaluation.speed.installation import Installation
 from mvweb.models import Catalog, Job
 from mvweb.services.storage import files
-from search.auto import method
 from tests.helpers import PictureServer, shop, write
+from tests.remembering import remember_keypoints_and_scenes
 from tests.system.services import Services
 from worker import runner
 
@@ -44,15 +44,22 @@ def tiny():
 
 
 @pytest.fixture
-def installed(tmp_path, tiny):
+def installed(tmp_path):
     """An installation whose commands run as processes of their own."""
-    return Installation(tmp_path / "home", {"MVWEB_ENCODER": tiny, "MVWEB_DETECTOR": "none"})
+    names = ("MVWEB_ENCODER", "MVWEB_DETECTOR", "MVWEB_SYNTHETIC_VIEWS")
+    return Installation(tmp_path / "home", {name: os.environ[name] for name in names})
+
+
+@pytest.fixture
+def with_real_networks(tmp_path):
+    """Such an installation with the real encoder and detector."""
+    return Installation(tmp_path / "home", {"MVWEB_SYNTHETIC_VIEWS": "24"})
 
 
 @pytest.fixture
 def mvweb(transactional_db, monkeypatch):
     """Runs a command in this process, and returns its stdout."""
-    monkeypatch.setattr(method, "AUTO", method.AUTO.changed({"synthetic_views": 24}))
+    remember_keypoints_and_scenes(monkeypatch)
 
     def run(*arguments):
         output = io.StringIO()

@@ -7,6 +7,7 @@ from itertools import count
 from unittest import mock
 
 import pytest
+from django.conf import settings as django_settings
 from django.core.management import CommandError
 from django.db import connection
 from hypothesis import HealthCheck, settings
@@ -26,7 +27,6 @@ from mvweb.services.access import tokens
 from mvweb.services.catalog import history
 from mvweb.services.indexes import open_indexes
 from mvweb.services.storage import garbage
-from search.auto import method
 from tests.helpers import photo, uploads, write
 from tests.mvweb.shop import confirm_and_add, held, keys, search, upload
 from tests.system.cluster import LONG
@@ -104,7 +104,8 @@ class Model:
 
 
 def test_the_catalogue_always_equals_the_model(mvweb, admin_client, work, tmp_path, monkeypatch):
-    monkeypatch.setattr(method, "AUTO", method.AUTO.changed({"synthetic_views": 0}))
+    without_trials = django_settings.MVWEB.model_copy(update={"synthetic_views": 0})
+    monkeypatch.setattr(django_settings, "MVWEB", without_trials)
     token = {"Authorization": f"Bearer {tokens.create('test', is_editor=True)}"}
     numbers, confirmed_shots = count(), count(100)
 

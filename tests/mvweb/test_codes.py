@@ -4,7 +4,6 @@ import pytest
 import zxingcpp
 from PIL import Image
 
-from evaluation.speed.installation import Installation
 from search.imaging import generated
 from tests.helpers import uploads, with_code, write
 from tests.mvweb.shop import ODD_NAMES, keys, search
@@ -41,8 +40,10 @@ def test_a_light_code_on_a_dark_ground(parts, kind):
 
 
 @pytest.mark.real
-def test_codes_as_shops_print_them_and_the_object_that_they_are_on(data, tmp_path):
-    cases, mvweb = data.parent / "cases/codes", Installation(tmp_path / "home")
+def test_codes_as_shops_print_them_and_the_object_that_they_are_on(
+    data, with_real_networks, tmp_path
+):
+    cases, mvweb = data.parent / "cases/codes", with_real_networks
     juice, milk = "5901234123457", Image.open(cases / "q/neighbour-label.jpg")
     milk.paste("white", (660, 820, 900, 900))
     made = {

@@ -14,13 +14,15 @@ from search.encoders.text import TextEncoder
 from search.images import Photo
 from search.pipeline.vectors import VectorScorer
 from tests.mvweb.shop import search
+from tests.remembering import remember_features
 
 pytestmark = pytest.mark.real
 
 
 @pytest.fixture
-def fruit(mvweb, data, settings, tmp_path):
+def fruit(mvweb, data, settings, tmp_path, monkeypatch):
     """The first 28 studio pictures."""
+    remember_features(monkeypatch)
     settings.MVWEB = settings.MVWEB.model_copy(update={"encoder": AUTO.checkpoint})
     with (data / "grocery-studio.csv").open() as file:
         rows = [f"{key},{kind},{data / image}" for key, kind, image in csv.reader(file)][1:29]

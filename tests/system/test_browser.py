@@ -6,7 +6,6 @@ import zxingcpp
 from PIL import Image
 from playwright.sync_api import expect
 
-from evaluation.speed.installation import Installation
 from search.images import to_jpeg
 from search.imaging import generated
 from tests.helpers import counter, photo, query, saved, shop, wait_until, with_code, write, zipped
@@ -39,19 +38,19 @@ def choose(page, files):
     settled(page)
 
 
-def test_a_newcomer_goes_from_no_account_to_the_right_product(page, data, tmp_path):
+def test_a_newcomer_goes_from_no_account_to_the_right_product(
+    page, data, with_real_networks, tmp_path
+):
     fruit = data / "grocery/train/Fruit"
     files = {
         f"{name}/{path.name}": path.read_bytes()
         for name in ("Banana", "Kiwi", "Lemon", "Lime", "Mango")
         for path in sorted((fruit / name).iterdir())[::10]
     }
-    # Over 100 products, so that the answer comes through Milvus's shortlist.
-    write(tmp_path, {"shop.zip": zipped(files | shop(range(100), views=1))})
+    write(tmp_path, {"shop.zip": zipped(files | shop(range(6), views=1))})
     photos = sorted((data / "grocery/test/Fruit/Kiwi").iterdir())[:3]
-    mvweb = Installation(tmp_path / "home")
 
-    with mvweb.serve() as server:
+    with with_real_networks.serve() as server:
         create_first_account(page, server)
         import_and_wait(page, "Choose a file", tmp_path / "shop.zip")
         page.get_by_role("link", name="Search this catalogue").click()
@@ -62,12 +61,12 @@ def test_a_newcomer_goes_from_no_account_to_the_right_product(page, data, tmp_pa
         expect(page.locator("[data-product]").first).to_have_attribute("data-product", "Kiwi")
         expect(page.locator("[data-product]")).to_have_count(10)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    # A search that could not use Milvus would have queued a repair.
-    assert sql(mvweb, "SELECT kind FROM mvweb_job") == [("ingest",)]
 
 
 def test_a_folder_a_large_photo_and_a_bad_file(page, installed, tmp_path):
-    folder = write(tmp_path / "shop", shop(range(6)) | {'c0/蜡"烛/1.jpg': query(9)[0].data})
+    # Over 100 products, so that the answer comes through Milvus's shortlist.
+    files = shop(range(6)) | shop(range(10, 110), views=1)
+    folder = write(tmp_path / "shop", files | {'c0/蜡"烛/1.jpg': query(9)[0].data})
     exif, large = Image.Exif(), io.BytesIO()
     exif[0x0112] = 6
     generated.snapshot(4, 50).resize((4000, 3000)).rotate(90, expand=True).save(
@@ -92,6 +91,8 @@ def test_a_folder_a_large_photo_and_a_bad_file(page, installed, tmp_path):
 
         page.goto(f"{server.url}/api/v1/docs")
         expect(page.get_by_text("/api/v1/catalogs/{catalog}/search")).to_be_visible()
+    # A search that could not use Milvus would have queued a repair.
+    assert sql(installed, "SELECT kind FROM mvweb_job") == [("ingest",)]
 
 
 def test_a_photo_that_is_chosen_before_the_script_has_loaded_is_searched(page, installed, tmp_path):
@@ -167,8 +168,8 @@ def test_the_page_reads_a_small_barcode_as_the_api_does(page, installed, tmp_pat
         expect(page.get_by_text("code 4006381333931 is in the photo")).to_be_visible()
 
 
-def test_boxes_are_swapped_and_moved_and_all_things_counted(page, tmp_path):
-    mvweb = Installation(tmp_path / "home")
+def test_boxes_are_swapped_and_moved_and_all_things_counted(page, with_real_networks, tmp_path):
+    mvweb = with_real_networks
     mvweb.run("ingest", write(tmp_path / "shop", shop(range(10), views=1)), "--catalog=shop")
     files = {"three.jpg": counter([2, 9, 6], 3)[0], "four.jpg": counter([3, 7, 3, 5], 2)[0]}
     write(tmp_path, {name: to_jpeg(image) for name, image in files.items()})
@@ -267,13 +268,13 @@ def test_training_is_watched_cancelled_resumed_and_used(page, installed, tmp_pat
         create_first_account(page, server)
         page.goto(f"{server.url}/jobs/training/")
         page.get_by_text("Advanced").click()
-        page.get_by_label("Epochs").fill("60")
+        page.get_by_label("Epochs").fill("30")
         page.get_by_role("button", name="Start training").click()
         shown = wait_until(lambda: page.evaluate(curve))
         wait_until(lambda: page.evaluate(curve) > shown)
         page.get_by_role("button", name="Cancel").click()
         expect(state).to_have_text("Cancelled")
-        assert int(epochs.text_content()) < 60
+        assert int(epochs.text_content()) < 30
         page.get_by_role("button", name="Resume").click()
         expect(state).to_have_text("Done", timeout=300_000)
         expect(page.get_by_text("Resumed after epoch")).to_be_visible()

@@ -2,14 +2,13 @@ import json
 
 import pytest
 
-from evaluation.speed.installation import Installation
 from tests.helpers import as_photo, counter, saved, shop, write
 
 pytestmark = pytest.mark.real
 
 
-def test_the_command_the_api_and_the_evaluation_agree(tmp_path):
-    mvweb, (table, boxes) = Installation(tmp_path / "home"), counter([3, 7, 3, 5], columns=2)
+def test_the_command_the_api_and_the_evaluation_agree(with_real_networks, tmp_path):
+    mvweb, (table, boxes) = with_real_networks, counter([3, 7, 3, 5], columns=2)
     mvweb.run("ingest", write(tmp_path / "shop", shop(range(10), views=1)), "--catalog=shop")
     [file] = saved(tmp_path, [photo := as_photo(table)])
     # The last packet is listed as another product.

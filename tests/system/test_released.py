@@ -49,8 +49,8 @@ def released(tmp_path):
 
 
 @pytest.mark.parametrize("way", ["home", "backup", pytest.param("scaled", marks=pytest.mark.real)])
-def test_format_1_opens_whole(released, way, request):
-    settings = {"MVWEB_ENCODER": str(released / "encoder"), "MVWEB_DETECTOR": "none"}
+def test_format_1_opens_whole(released, installed, way, request):
+    settings = installed.settings | {"MVWEB_ENCODER": str(released / "encoder")}
     if way == "home":
         mvweb = Installation(released / "home", settings)
     else:
@@ -106,8 +106,8 @@ def test_format_1_opens_whole(released, way, request):
     assert newest > 14  # A removed view had that id.
 
 
-def test_the_server_rebuilds_an_old_index_without_being_asked(released):
-    settings = {"MVWEB_ENCODER": str(released / "encoder"), "MVWEB_DETECTOR": "none"}
+def test_the_server_rebuilds_an_old_index_without_being_asked(released, installed):
+    settings = installed.settings | {"MVWEB_ENCODER": str(released / "encoder")}
     mvweb = Installation(released / "home", settings)
     with mvweb.serve():
         wait_until(lambda: sql(mvweb, "SELECT MIN(format) FROM mvweb_activeindex") == [(FORMAT,)])

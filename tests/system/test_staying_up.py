@@ -19,8 +19,6 @@ from tests.system.services import UNPRIVILEGED, free_port, listens, program
 
 NINE_CATALOGUES = """
 from django.core.management import call_command
-from search.auto import method
-method.AUTO = method.AUTO.changed({{"synthetic_views": 0}})
 for number in range(9):
     call_command("ingest", {source!r}, f"--catalog=shop{{number}}")
 """
@@ -47,7 +45,8 @@ def test_a_server_with_256_files_serves_nine_catalogues_beside_stalled_uploads(
     installed, tmp_path, monkeypatch
 ):
     source = write(tmp_path / "shop", shop(range(3)))
-    installed.run("shell", "-c", NINE_CATALOGUES.format(source=str(source)))
+    without_trials = installed.changed(MVWEB_SYNTHETIC_VIEWS="0")
+    without_trials.run("shell", "-c", NINE_CATALOGUES.format(source=str(source)))
     token = installed.run("token", "create", "till").strip()
     bearer = {"Authorization": f"Bearer {token}"}
     few_files = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (256, 256))

@@ -1,4 +1,5 @@
 import json
+import os
 import platform
 import tempfile
 from collections.abc import Iterator
@@ -58,6 +59,7 @@ class Command(MvwebCommand):
             passed_on = {
                 "MVWEB_ENCODER": settings.MVWEB.encoder,
                 "MVWEB_DETECTOR": settings.MVWEB.detector,
+                "MVWEB_SYNTHETIC_VIEWS": os.environ.get("MVWEB_SYNTHETIC_VIEWS", ""),
                 "MVWEB_MILVUS_URI": options["milvus"],
                 "MVWEB_MILVUS_TOKEN": settings.MVWEB.milvus_token if options["milvus"] else "",
             }

@@ -32,16 +32,21 @@ def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any])
         name, overrides = resolve(catalog, name, overrides)
         kind, _, model = name.partition(":")
         return restored(kind, {"checkpoint": _model(catalog, kind, model).folder, **overrides})
-    encoder = {"checkpoint": django_settings.MVWEB.encoder} if name in {"auto", "siglip2"} else {}
-    if (
-        catalog
-        and name == DEFAULT_METHOD
-        and (tuned := catalog.trained.filter(is_encoder=True).first())
-    ):
-        encoder = {"checkpoint": tuned.folder, "text_checkpoint": encoder["checkpoint"]}
-    detector = {"detector": django_settings.MVWEB.detector} if name == DEFAULT_METHOD else {}
     get_method(name)
-    return restored(name, encoder | detector | dict(overrides))
+    return restored(name, _defaults(catalog, name) | dict(overrides))
+
+
+def _defaults(catalog: Catalog | None, name: str) -> dict[str, Any]:
+    """What the installation's variables, and a catalogue's tuned encoder, change in a preset."""
+    given = django_settings.MVWEB
+    if name != DEFAULT_METHOD:
+        return {"checkpoint": given.encoder} if name == "siglip2" else {}
+    defaults: dict[str, Any] = {"checkpoint": given.encoder, "detector": given.detector}
+    if given.synthetic_views is not None:
+        defaults["synthetic_views"] = given.synthetic_views
+    if catalog and (tuned := catalog.trained.filter(is_encoder=True).first()):
+        defaults |= {"checkpoint": tuned.folder, "text_checkpoint": given.encoder}
+    return defaults
 
 
 def stored(method: AnyMethod) -> dict[str, Any]:
