@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -25,7 +26,8 @@ JOB_SECONDS = 60
 REST_SECONDS = 20
 # A job waits this long for a server, which is enough for one to start again.
 PATIENCE_SECONDS = 150
-ATTEMPTS = 3
+# The pauses between three attempts, which are enough to get past a stale connection.
+AT_ONCE = (0, 0)
 
 
 class Milvus:
@@ -49,7 +51,7 @@ class Milvus:
         if self._resting_until:  # This call finds out whether it is back, and others rest on.
             self._resting_until = start + REST_SECONDS
         try:
-            return self._repeated(action, self.ask_seconds, start + self.ask_seconds, pause=0)
+            return self._repeated(action, self.ask_seconds, start + self.ask_seconds, AT_ONCE)
         except StoreError:
             # When Lite fails at once, one collection is damaged, and the others may still serve.
             if self.is_server or time.monotonic() - start >= self.ask_seconds:
@@ -59,27 +61,29 @@ class Milvus:
     def insist(self, action: Action[Result]) -> Result:
         """For a job, which cannot go on without it."""
         give_up = time.monotonic() + PATIENCE_SECONDS
-        return self._repeated(action, JOB_SECONDS, give_up, pause=1 if self.is_server else 0)
+        pauses = repeat(1) if self.is_server else AT_ONCE
+        return self._repeated(action, JOB_SECONDS, give_up, pauses)
 
     def collection_names(self) -> list[str]:
         return self.ask(lambda client, seconds: list(client.list_collections(timeout=seconds)))
 
     def _repeated(
-        self, action: Action[Result], seconds: float, give_up: float, pause: float
+        self, action: Action[Result], seconds: float, give_up: float, pauses: Iterable[float]
     ) -> Result:
-        """Without a pause between them, a few attempts say as much as many."""
+        """Try again after each of the pauses, until it is time to give up."""
         from grpc import RpcError
         from pymilvus import MilvusException
 
-        attempts = 0
+        remaining = iter(pauses)
         while True:
-            client, attempts = None, attempts + 1
+            client = None
             try:
                 client = self._connected()
                 result = action(client, seconds)
             except (MilvusException, RpcError) as error:
                 self._close(client)
-                if time.monotonic() + pause >= give_up or (not pause and attempts == ATTEMPTS):
+                pause = next(remaining, None)
+                if pause is None or time.monotonic() + pause >= give_up:
                     raise StoreError(f"Milvus failed: {error}") from error
                 time.sleep(pause)
             else:

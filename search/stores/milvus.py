@@ -133,4 +133,5 @@ class MilvusStore:
             index.add_index(
                 "vector", metric_type="IP", **(HNSW if self._milvus.is_server else FLAT)
             )
-            client.create_index(self._name, index, timeout=seconds)
+            # The collection is empty, and the client would wait half a second for nothing.
+            client.create_index(self._name, index, timeout=seconds, sync=False)

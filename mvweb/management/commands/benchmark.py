@@ -1,5 +1,4 @@
 import json
-import os
 import platform
 import tempfile
 from collections.abc import Iterator
@@ -56,10 +55,11 @@ class Command(MvwebCommand):
                 workload = Workload(source.name, source.resolve(), queries.resolve())
             else:
                 workload = Workload.generate(Path(scratch))
+            synthetic = settings.MVWEB.synthetic_views
             passed_on = {
                 "MVWEB_ENCODER": settings.MVWEB.encoder,
                 "MVWEB_DETECTOR": settings.MVWEB.detector,
-                "MVWEB_SYNTHETIC_VIEWS": os.environ.get("MVWEB_SYNTHETIC_VIEWS", ""),
+                "MVWEB_SYNTHETIC_VIEWS": "" if synthetic is None else str(synthetic),
                 "MVWEB_MILVUS_URI": options["milvus"],
                 "MVWEB_MILVUS_TOKEN": settings.MVWEB.milvus_token if options["milvus"] else "",
             }
