@@ -8,7 +8,7 @@ from evaluation.speed.installation import Installation
 from mvweb.models import Catalog, Change
 from mvweb.services.catalog import catalogs, differences, rosters, writing
 from mvweb.services.catalog.contents import Details, Picture, ProductState
-from mvweb.services.indexes import index_files, indexing
+from mvweb.services.indexes import index_files, indexing, vector_stores
 from mvweb.services.storage.database import migrate_if_needed
 from search.arrays import unit
 from search.auto.records import AutoModel, AutoViews
@@ -61,7 +61,7 @@ def fill(name: str, count: int) -> None:
         segment = Segment(views, _relatives(model, real, len(ids), random))
         row.segments.append(index_files.save_segment(row, segment))
     row.fitted_segments = len(row.segments)
-    row.stored_rows = dict.fromkeys(row.stored_rows, 10**9)
+    row.stored_rows = dict.fromkeys(row.stored_rows, vector_stores.NEVER_WHOLE)
     row.save()
     indexing.update(catalog, row.method, Progress())  # It finds Milvus short, and fills it.
 

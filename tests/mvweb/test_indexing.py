@@ -17,6 +17,7 @@ from search.auto.method import AUTO
 from search.encoders.encoder import Encoder
 from search.fusion import Fusion
 from search.stores import milvus
+from search.stores.base import StoreError
 from tests.helpers import photo, query, shop, write
 from tests.mvweb.shop import search
 from tests.tiny import write_tiny_checkpoint
@@ -198,3 +199,20 @@ def test_saved_settings_stay_until_they_are_reset(mvweb, catalog):
     mvweb("undo", "--catalog=shop")
     assert saved_after() == (0.2, 7)
     assert saved_after("--reset") == (AUTO.false_match_rate, 100)
+
+
+@pytest.mark.parametrize("added", [[12], range(12, 30)], ids=["appended", "fitted"])
+def test_an_import_is_searchable_although_milvus_stays_down(
+    catalog, mvweb, work, tmp_path, monkeypatch, added
+):
+    def down(*_):
+        raise StoreError("Milvus failed")
+
+    with monkeypatch.context() as outage:
+        outage.setattr(index_files.milvus(), "_repeated", down)
+        mvweb("ingest", write(tmp_path / "more", shop(added)), "--catalog=shop")
+    assert found(catalog, 12, **THROUGH_MILVUS)[0] == "p12"
+    work()
+    assert max(catalog.indexes.get().stored_rows.values()) == 2 * (12 + len(added))
+    assert found(catalog, 12, **THROUGH_MILVUS)[0] == "p12"
+    assert {job.state for job in catalog.jobs.all()} == {"done"}

@@ -74,7 +74,7 @@ def test_nothing_acknowledged_is_lost(cluster, installed, tmp_path):
 
     cluster.settle()
     for cause in cluster.mvweb.run("shell", "-v0", "-c", RETRY).splitlines():
-        assert "worker died" in cause or "Milvus failed" in cause
+        assert "worker died" in cause
     assert {job["state"] for job in cluster.settle()} == {"done"}
 
     # `auto` depends on when it was last fitted, so it is held to the right answer instead.

@@ -11,10 +11,22 @@ from search.stores.base import StoreError
 from search.stores.milvus import MilvusStore, is_worth_storing
 
 PRODUCTS_PER_WRITE = 2000
+# No collection has this many rows, so a search does without it and asks for its repair.
+NEVER_WHOLE = 10**12
 
 
 def fill(row: ActiveIndex, index: Index, touched: Array | None, progress: Progress) -> None:
     """Write the `touched` products, or with None all, and note the counts in `row.stored_rows`."""
+    try:
+        row.stored_rows = _filled(row, index, touched, progress)
+    except StoreError as error:
+        row.stored_rows = dict.fromkeys(index.store_kinds, NEVER_WHOLE)
+        progress.log(f"Searches go without Milvus until it has been filled again. {error}")
+
+
+def _filled(
+    row: ActiveIndex, index: Index, touched: Array | None, progress: Progress
+) -> dict[str, int]:
     expected_rows, stores = row.stored_rows, {}
     for kind in index.store_kinds:
         store = index_files.store(row, kind, expected_rows.get(kind, 0))
@@ -29,7 +41,7 @@ def fill(row: ActiveIndex, index: Index, touched: Array | None, progress: Progre
             _write(store, kind, index, index.layout.products[slots], progress)
             stores[kind] = store
     counts = on_all_cores(MilvusStore.settle, stores.values())  # Each mostly waits for Milvus.
-    row.stored_rows = dict(zip(stores, counts, strict=True))
+    return dict(zip(stores, counts, strict=True))
 
 
 def _is_whole(store: MilvusStore) -> bool:
