@@ -11,6 +11,7 @@ from evaluation.experiment import ALL_FUSIONS, Experiment
 from evaluation.figures import charts
 from evaluation.queries import Label, Query, Relevance, remarks
 from evaluation.runs import Run, headline
+from evaluation.tables import summary_text
 from search.features import MemoryStore
 from search.library import Catalog
 from search.sources.files import local_file
@@ -22,6 +23,9 @@ class Report(NamedTuple):
     runs: list[Run]
     # The dashboard's charts, by their titles.
     figures: dict[str, go.Figure]
+
+    def __str__(self) -> str:
+        return summary_text([run.summary.model_dump() for run in headline(self.runs)])
 
     @property
     def table(self) -> list[dict[str, Any]]:

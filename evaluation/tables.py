@@ -1,4 +1,4 @@
-"""Per-query results as rows, and rows as CSV."""
+"""Per-query results as rows, rows as CSV, and the runs' figures as text."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -37,3 +37,17 @@ def result_rows(runs: Sequence[Run], queries: Sequence[Query]) -> Iterator[dict[
 def as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
     """The first row's keys are the header."""
     return csv_bytes([rows[0] if rows else (), *(row.values() for row in rows)])
+
+
+def summary_text(runs: Sequence[dict[str, Any]]) -> str:
+    """Each run is given as the fields of its `Summary`."""
+    lines = ["method    fusion        top-1  95% interval    mAP  recall@5  ms/query  label"]
+    for run in runs:
+        low, high = run["top1_interval"]
+        time = "" if run["rank_ms"] is None else f"{run['encode_ms'] + run['rank_ms']:.0f}"
+        lines.append(
+            f"{run['method']:9} {run['fusion']:12} {run['top1']:6.1%}  {100 * low:5.1f}-"
+            f"{100 * high:<5.1f}  {run['map']:6.3f}  {run['recall5']:8.1%}  {time:>8}  "
+            + run["label"]
+        )
+    return "\n".join(lines)

@@ -23,7 +23,8 @@ class Entry:
     """One picture of one product. An empty field means that the source does not say."""
 
     product: str
-    file: File | Link
+    # A URL may stand for its `Link`, which saves a table of a million links a tenth of its memory.
+    location: File | Link | str
     category: str = ""
     name: str = ""
     attributes: dict[str, str] = field(default_factory=dict)
@@ -33,6 +34,10 @@ class Entry:
     is_stray: bool = False
     # It came from a confirmed search, before its catalogue was exported.
     is_confirmed: bool = False
+
+    @property
+    def file(self) -> File | Link:
+        return Link(self.location) if isinstance(self.location, str) else self.location
 
 
 class ProductFolder(NamedTuple):

@@ -6,6 +6,7 @@ import re
 import nh3
 
 BLOCK_END = re.compile(r"<(?=br\b|/(?:p|div|li|tr|h\d)\b)", re.IGNORECASE)
+WITHOUT_TAGS = nh3.Cleaner(tags=set())
 ENTITY = re.compile(r"&#?\w+;")
 TAG = re.compile(
     r"</?(p|br|div|span|ul|ol|li|b|i|u|a|em|strong|h\d|table|img)\b[^<>]*>", re.IGNORECASE
@@ -25,6 +26,6 @@ def readable(text: str) -> str:
 def plain_text(markup: str) -> str:
     """It has a line for each paragraph."""
     if "<" in markup:
-        markup = nh3.clean(BLOCK_END.sub("\n<", markup), tags=set())
+        markup = WITHOUT_TAGS.clean(BLOCK_END.sub("\n<", markup))
     lines = map(str.strip, html.unescape(markup).splitlines())
     return "\n".join(filter(None, lines))

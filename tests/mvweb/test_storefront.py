@@ -300,3 +300,9 @@ def test_usage_keeps_counts_and_the_words_that_found_nothing(visitor, admin_clie
     MissedWords.objects.update(day=timezone.localdate() - timedelta(days=91))
     usage.expire_words()
     assert not MissedWords.objects.exists()
+
+
+@pytest.mark.parametrize(("status", "shown"), [("active", {}), ("Draft", {"status": "Draft"})])
+def test_only_an_unusual_status_is_among_a_products_details(status, shown):
+    product = Product(catalog=Catalog(), attributes={"size": "M", "status": status})
+    assert offer_of(product).details == {"size": "M", **shown}

@@ -26,9 +26,9 @@ dense.SIGLIP2 = dense.Embedding(checkpoint={tiny!r})
 {"".join(documented("library.md"))}
 print([trace.name for trace in figure.data][:2])"""
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
-    found, table, lower, traces = output.splitlines()
+    found, _, *rows, lower, traces = output.splitlines()
     assert (found.split()[0], lower.split(maxsplit=1)[1]) == ("p3", "['kiwi-1.jpg']")
-    assert table.count("'top1': 1.0") == 2
+    assert [row.split()[:3:2] for row in rows] == [["auto", "100.0%"], ["siglip2", "100.0%"]]
     assert "SigLIP 2 EF-AVG (1.000)" in traces
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from evaluation.experiment import ALL_FUSIONS
+from evaluation.tables import summary_text
 from mvweb.management.base import MvwebCommand, add_catalog, add_settings
 from mvweb.management.terminal import progress_bar, run_job
 from mvweb.models import Catalog, QueryList
@@ -49,7 +50,7 @@ class Command(MvwebCommand):
         )
         evaluation = run_job(job).evaluation
         record = dashboard.record(evaluation)
-        self.stdout.write(json.dumps(record) if options["json"] else _table(record["runs"]))
+        self.stdout.write(json.dumps(record) if options["json"] else summary_text(record["runs"]))
         if export:
             try:
                 export.mkdir(parents=True, exist_ok=True)
@@ -74,16 +75,3 @@ def _query_list(catalog: Catalog, path: Path) -> QueryList:
     if not path.exists() and (stored := catalog.query_lists.filter(name=str(path)).first()):
         return stored
     return query_lists.save(catalog, path.name, read_answered_queries(local_file(path)))
-
-
-def _table(runs: list[dict[str, Any]]) -> str:
-    lines = ["method    fusion        top-1  95% interval    mAP  recall@5  ms/query  label"]
-    for run in runs:
-        low, high = run["top1_interval"]
-        time = "" if run["rank_ms"] is None else f"{run['encode_ms'] + run['rank_ms']:.0f}"
-        lines.append(
-            f"{run['method']:9} {run['fusion']:12} {run['top1']:6.1%}  {100 * low:5.1f}-"
-            f"{100 * high:<5.1f}  {run['map']:6.3f}  {run['recall5']:8.1%}  {time:>8}  "
-            + run["label"]
-        )
-    return "\n".join(lines)

@@ -8,7 +8,7 @@ from mvweb.models import Product
 from mvweb.services.catalog.amounts import amount_in
 from mvweb.services.catalog.storefront import PLACEHOLDER, Storefront
 from search.sources.markup import readable
-from search.sources.roles import CURRENCY, CURRENCY_SIGNS, Role, best_titled, folded, role_of
+from search.sources.roles import CURRENCY, CURRENCY_SIGNS, NO, Role, best_titled, folded, role_of
 
 STATED_CURRENCY = re.compile(rf"(?<![a-z])({CURRENCY})(?![a-z])", re.IGNORECASE)
 SHOWN_APART = {Role.CURRENCY, Role.LINK, Role.DESCRIPTION}
@@ -52,7 +52,7 @@ def offer_of(product: Product) -> Offer:
         details={
             name: readable(value)
             for name, value in attributes.items()
-            if role_of(name) not in SHOWN_APART and not (name == price_name and prices)
+            if _is_detail(name, value) and not (name == price_name and prices)
         },
     )
 
@@ -61,6 +61,12 @@ def parent_of(product: Product) -> str:
     """The key that it shares with its variants. Some shops write 0 for a product without any."""
     parent = product.attributes.get(best_titled(product.attributes, Role.PARENT), "")
     return product.key if parent in {"", "0"} else parent
+
+
+def _is_detail(name: str, value: str) -> bool:
+    """That a product is published goes without saying, and that it is a draft does not."""
+    role = role_of(name)
+    return folded(value) in NO if role == Role.PUBLISHED else role not in SHOWN_APART
 
 
 def _currency(text: str, shop: Storefront) -> str | None:

@@ -85,11 +85,12 @@ class _Stager:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _without_fetching(self, entry: Entry) -> Outcome | None:
+        file = entry.file
         if len(entry.product) > MAX_KEY:
-            return InputError(f"{entry.file.label}: {LONG_KEY}")
-        is_previewed_link = self._is_preview and isinstance(entry.file, Link)
+            return InputError(f"{file.label}: {LONG_KEY}")
+        is_previewed_link = self._is_preview and isinstance(file, Link)
         if is_previewed_link and not (self._known and _identity(entry) in self._known):
-            return f"{entry.file.label} {entry.polygon}" if entry.polygon else entry.file.label
+            return f"{file.label} {entry.polygon}" if entry.polygon else file.label
         return None
 
     def _fetch_all(self, pool: Executor, entries: dict[str, Entry], progress: Progress) -> None:

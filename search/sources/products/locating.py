@@ -27,9 +27,10 @@ class Locator:
         # The paths that were found only in another folder than the table says.
         self.moved: list[str] = []
 
-    def locate(self, reference: str, picture_folder: str = "") -> File | Link:
+    def locate(self, reference: str, picture_folder: str = "") -> File | Link | str:
+        """A URL stays as it is."""
         if is_url(reference):
-            return Link(reference)
+            return reference
         if reference.startswith("//"):
             return BareLink(f"https:{reference}")
         path, is_hosted = reference.replace("\\", "/"), STARTS_WITH_HOST.match(reference)

@@ -46,7 +46,7 @@ def _attributes(labels: str) -> dict[str, str]:
     return draft.attributes
 
 
-def _in_bucket_copy(file: File, locator: Locator, uri: str) -> File | Link:
+def _in_bucket_copy(file: File, locator: Locator, uri: str) -> File | Link | str:
     """The copy lies beside the list, with or without a folder named after the bucket."""
     if not uri.startswith("gs://"):
         return locator.locate(uri)
