@@ -72,14 +72,22 @@ class Cluster:
         return server.search(self.token, catalog, photos or query(product), **options)
 
     def settle(self):
-        """The jobs, once none is active."""
+        """The jobs, once none is active. A slow machine may take long, as long as they advance."""
+        seen = []
 
-        def ended():
+        def advanced():
             with suppress(requests.ConnectionError):
                 jobs = self.call("get", "jobs").json()
-                return not {"queued", "running"} & {job["state"] for job in jobs} and jobs
+                now = [(job["id"], job["state"], job["stage"], job["done"]) for job in jobs]
+                if now != seen:
+                    seen[:] = now
+                    return jobs
+            return None
 
-        return wait_until(ended, 400)
+        while True:
+            jobs = wait_until(advanced, 400)
+            if not {"queued", "running"} & {job["state"] for job in jobs}:
+                return jobs
 
     def in_background(self, *arguments):
         return self.mvweb.start(*arguments, stderr=subprocess.PIPE)

@@ -6,7 +6,7 @@ import warnings
 from argparse import SUPPRESS
 from typing import Any
 
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.core.management.base import CommandParser
 
 from mvweb.celery import QUEUES
@@ -32,6 +32,8 @@ class Command(MvwebCommand):
         os.environ["CELERY_SKIP_CHECKS"] = "1"
         # The warning about running as root concerns pickle, and these messages are JSON.
         warnings.simplefilter("ignore", SecurityWarning)
+        # After each lost connection, Celery would announce a change in its next major version.
+        warnings.simplefilter("ignore", CPendingDeprecationWarning)
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
         app.worker_main(["--quiet", "worker", f"--queues={','.join(queue or QUEUES)}", *alone])
 
