@@ -97,7 +97,7 @@ def test_labels_name_what_differs_and_saved_settings_count(evaluate, mvweb, tiny
     evaluation = evaluate("--method=auto", "--method=dinov2", f"--set=checkpoint={tiny}")
     name = tiny.rpartition("/")[2]
     assert dashboard.titles(evaluation) == [
-        f"Automatic (on {name}, name_weight=0.0, detector=none)",
+        f"Automatic (on {name}, name_weight=0.0, detector=none, synthetic_views=24)",
         name,
     ]
 

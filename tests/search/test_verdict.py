@@ -152,7 +152,7 @@ def test_things_that_resemble_nothing_in_the_catalogue_get_no_match(data):
     index = get_method("auto", synthetic_views=48).build(cartons)
 
     def share_of_none(manifest):
-        answers = [index.rank(index.encode(photos)) for photos in first_pictures(manifest)[::3]]
+        answers = [index.rank(index.encode(photos)) for photos in first_pictures(manifest)]
         return np.mean([answer.verdict == "none" for answer in answers])
 
     assert share_of_none("objects-queries.csv") > 0.9

@@ -64,9 +64,7 @@ def test_a_newcomer_goes_from_no_account_to_the_right_product(
 
 
 def test_a_folder_a_large_photo_and_a_bad_file(page, installed, tmp_path):
-    # Over 100 products, so that the answer comes through Milvus's shortlist.
-    files = shop(range(6)) | shop(range(10, 110), views=1)
-    folder = write(tmp_path / "shop", files | {'c0/蜡"烛/1.jpg': query(9)[0].data})
+    folder = write(tmp_path / "shop", shop(range(6)) | {'c0/蜡"烛/1.jpg': query(9)[0].data})
     exif, large = Image.Exif(), io.BytesIO()
     exif[0x0112] = 6
     generated.snapshot(4, 50).resize((4000, 3000)).rotate(90, expand=True).save(
@@ -91,8 +89,6 @@ def test_a_folder_a_large_photo_and_a_bad_file(page, installed, tmp_path):
 
         page.goto(f"{server.url}/api/v1/docs")
         expect(page.get_by_text("/api/v1/catalogs/{catalog}/search")).to_be_visible()
-    # A search that could not use Milvus would have queued a repair.
-    assert sql(installed, "SELECT kind FROM mvweb_job") == [("ingest",)]
 
 
 def test_a_photo_that_is_chosen_before_the_script_has_loaded_is_searched(page, installed, tmp_path):

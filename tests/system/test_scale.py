@@ -85,6 +85,17 @@ def test_many_clients_search_during_an_import_and_a_backup(cluster, installed, s
         other.run("restore", tmp_path / "backup.zip")
 
 
+def test_the_server_searches_what_another_process_has_put_into_its_milvus(installed, tmp_path):
+    token = installed.run("token", "create", "till").strip()
+    # Over 100 products, so that the answer comes through Milvus's shortlist.
+    source = write(tmp_path / "shop", shop(range(110), views=1))
+    with installed.serve("--no-workers") as server:
+        installed.run("ingest", source, "--catalog=shop")
+        assert server.search(token, "shop", [photo(7)])["results"][0]["product"] == "p7"
+    # A search that could not use Milvus would have queued a repair.
+    assert sql(installed, "SELECT state FROM mvweb_job") == [("done",)]
+
+
 def test_a_lost_or_damaged_milvus_folder_is_filled_again(installed, tmp_path):
     installed.run("ingest", write(tmp_path / "shop", shop(range(12))), "--catalog=shop")
     expected, folder = ranked(installed, range(3), tmp_path), installed.home / "milvus"
