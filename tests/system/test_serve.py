@@ -1,5 +1,6 @@
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -24,6 +25,21 @@ def test_stopping_the_server_stops_its_workers(installed, stop):
         server.process.send_signal(stop)
         assert server.process.wait(30) == (-9 if stop == signal.SIGKILL else 0)
         assert wait_until(lambda: all(map(is_gone, workers)), 30)
+
+
+def test_a_stop_that_arrives_during_a_finaliser_is_not_lost():
+    program = """
+import signal, time
+from mvweb.management.stopping import until_stopped
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+with until_stopped():
+    Finalised()
+    time.sleep(60)
+    print("lost")
+print("stopped")"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "stopped\n"
 
 
 def test_commands_and_the_server_share_one_home_and_dead_workers_are_replaced(installed, tmp_path):

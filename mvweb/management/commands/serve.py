@@ -2,9 +2,7 @@ import contextlib
 import ctypes
 import platform
 import re
-import signal
 import socket
-import sys
 import threading
 from typing import Any
 
@@ -17,6 +15,7 @@ from kombu.exceptions import OperationalError
 from mvweb.management import qr
 from mvweb.management.base import MvwebCommand
 from mvweb.management.http_server import http_server
+from mvweb.management.stopping import until_stopped
 from mvweb.management.supervisor import Supervisor
 from mvweb.models import ActiveIndex
 from mvweb.services import jobs
@@ -45,9 +44,11 @@ class Command(MvwebCommand):
         parser.add_argument("--no-workers", action="store_true", help="they run elsewhere")
 
     def handle(self, *, host: str, port: int, no_workers: bool, **_: Any) -> None:
-        # A KeyboardInterrupt during an import can make Python exit as if killed, even when caught.
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda *_: sys.exit())
+        with until_stopped():
+            self._serve(host, port, no_workers)
+        self.note("Stopped.")
+
+    def _serve(self, host: str, port: int, no_workers: bool) -> None:
         _reuse_freed_memory()
         names = _names_of(host)
         settings.ALLOWED_HOSTS += names
@@ -66,11 +67,10 @@ class Command(MvwebCommand):
             self.note(f"Searches go without Milvus until it answers. {error}")
         indexing.queue_rebuilds()
         server = http_server(listener)
-        with Supervisor(not no_workers), contextlib.suppress(SystemExit):
+        with Supervisor(not no_workers), until_stopped():
             threading.Thread(target=_warm_up, daemon=True).start()
             self._announce([f"http://{name}:{listener.getsockname()[1]}" for name in names])
             server.run()
-        self.note("Stopped.")
 
     def _announce(self, addresses: list[str]) -> None:
         self.stdout.write(f"mvweb is at {' and '.join(f'{one}/' for one in addresses)}")
