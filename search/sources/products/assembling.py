@@ -226,7 +226,7 @@ class Assembler:
             if name == "sku":
                 self._parents.append((value, self.key))
             else:
-                self._gather(draft, plain_attribute(name), value)
+                self._gather(draft, folded(name), value)
 
     def _note_parent(self, draft: Draft, column: Column, cell: str) -> None:
         kind = self._by_form.get(Form.KIND)
