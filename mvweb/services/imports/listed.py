@@ -38,7 +38,7 @@ class Listed:
 
 
 class ListedProducts(Mapping[str, Listed]):
-    """By key, in the source's order.
+    """A source's products by their keys, in its order.
 
     Each is put together when it is asked for, since holding all of them would double the memory
     that a large table takes.
@@ -52,6 +52,7 @@ class ListedProducts(Mapping[str, Listed]):
         for key in sorted(listing.in_doubt - {""}):
             self._number(key)
         # The entries of the product with the number n are at positions[bounds[n] : bounds[n + 1]].
+        # A position counts through `listing.entries`, and then on through `without_picture`.
         self._positions = np.argsort(owners, kind="stable").astype(np.int32)
         self._bounds = bounds_of(np.bincount(owners, minlength=len(self._numbers)))
         self._source_keys: dict[str, str] = {}

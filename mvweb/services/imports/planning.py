@@ -29,17 +29,13 @@ class Plan:
             return self.changes.get(key)
         return Difference(key, NOTHING, _added_to(NOTHING, listed)) if listed.is_usable else None
 
-    def additions(self) -> Iterator[Difference]:
-        """The new products, one at a time."""
-        for key in self.listed:
-            if key not in self.before and (new := self.difference(key, self.listed[key])):
-                yield new
-
     def differences(self) -> Iterator[Difference]:
         """Removed products come first, then those that lose something, and new ones last."""
         changes = self.changes.values()
         yield from sorted(changes, key=lambda one: (one.is_changed, not one.loses_something))
-        yield from self.additions()
+        for key in self.listed:
+            if key not in self.before and (new := self.difference(key, self.listed[key])):
+                yield new
 
 
 def plan(

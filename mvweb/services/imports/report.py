@@ -10,7 +10,7 @@ from mvweb.services.imports.planning import Plan
 from mvweb.services.imports.shared_pictures import SharedPictures
 from search.sources.choices import Guess, ShownTable
 from search.sources.files import File
-from search.sources.listing import naming_product
+from search.sources.listing import Listing, naming_product
 
 EXAMPLES = 8
 
@@ -48,7 +48,8 @@ class Report:
         for key, product in plan.listed.items():
             tally.add(key, product)
             shared.add(key, product)
-        changes, totals = plan.changes.values(), Totals.of(plan.changes.values())
+        changes = plan.changes.values()
+        totals = Totals.of(changes)
         return cls(
             kind=plan.listing.kind,
             is_grouped_by_name=plan.listing.is_grouped_by_name,
@@ -69,7 +70,7 @@ class Report:
             remarks=[*plan.listing.remarks, *plan.remarks, *shared.remarks()],
             products_needing_photos=tally.needing_photos,
             tables=plan.listing.tables,
-            guesses=[*plan.listing.guesses, *([] if tally.pictures else _missing_files(plan))],
+            guesses=[*plan.listing.guesses, *_missing_files(plan.listing, tally.pictures)],
         )
 
     @property
@@ -129,8 +130,9 @@ class _Tally:
                 keys.append(key)
 
 
-def _missing_files(plan: Plan) -> Iterator[Guess]:
+def _missing_files(listing: Listing, usable_pictures: int) -> Iterator[Guess]:
     """A table that gives paths, none of which is a picture, probably means a web site's."""
-    listing = plan.listing
-    if listing.tables and any(isinstance(entry.file, File) for entry in listing.entries):
+    if usable_pictures or not listing.tables:
+        return
+    if any(isinstance(entry.file, File) for entry in listing.entries):
         yield Guess("base_url", "", "The pictures were looked for as files beside the table.")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 
@@ -17,16 +18,16 @@ from mvweb.services.catalog.differences import Difference
 
 @dataclass(frozen=True)
 class Shown:
-    """A paginator can count and slice it."""
+    """A stored list of differences, which a paginator can count and slice."""
 
-    # Of the file, which never changes, so that consent is always to what was seen.
+    # Each preview gets a new file, so an editor's consent always refers to the list that was shown.
     key: str = ""
     length: int = 0
 
     @classmethod
     def stored(cls, folder: str, differences: Iterable[Difference]) -> "Shown":
         key, length = f"{folder}/{uuid.uuid4().hex}.jsonl.gz", 0
-        with tempfile.TemporaryFile() as file:
+        with tempfile.TemporaryFile(dir=settings.MVWEB.home) as file:
             with gzip.open(file, "wt", compresslevel=1) as lines:
                 for difference in differences:
                     lines.write(json.dumps(difference.to_json()) + "\n")

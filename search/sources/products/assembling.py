@@ -41,6 +41,7 @@ class Assembler:
         self._option_names = _option_names(mapping.columns)
         # The columns that have been empty so far. The preview shows the first value of each.
         self._unseen = [column.index for column in mapping.columns if not column.values]
+        # Given a text, it returns the equal one that it met first, so that rows share that copy.
         self._first_copy = lru_cache(MOST_SHORT_VALUES)(str)
         self._last_option_name: dict[int, str] = {}
         # Each variant's key, with what its row or its parent's calls that parent.
