@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # As in the `mvweb` command, idle BLAS threads must not spin.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
@@ -12,9 +12,9 @@ demo: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml .python-version
 	@echo "Installing into .venv: about 1 GB to download, and 4 GB on disk."
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --editable ".[dev,scale]"
 	touch $@
 
