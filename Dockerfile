@@ -1,4 +1,4 @@
-FROM python:3.11.9-slim-bookworm
+FROM python:3.14-slim-trixie
 
 # "scale,gpu" adds CUDA.
 ARG EXTRAS=scale

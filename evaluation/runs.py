@@ -1,7 +1,7 @@
 """The outcome of one method under one fusion."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -85,7 +85,7 @@ class Summary(BaseModel):
     absent_none: float | None = None
 
     @classmethod
-    def of(cls, method: str, fusion: str, outcomes: Outcomes, avep: Array, seed: int) -> "Summary":
+    def of(cls, method: str, fusion: str, outcomes: Outcomes, avep: Array, seed: int) -> Summary:
         top1, precision = outcomes.scored("top1"), outcomes.scored("average_precision")
         if np.ptp(precision):
             map_interval = interval(precision, seed)
@@ -125,10 +125,7 @@ class Run(BaseModel):
     outcomes: Outcomes
 
 
-AnyRun = TypeVar("AnyRun", bound=Run)
-
-
-def by_method(runs: Iterable[AnyRun]) -> dict[tuple[str, str], list[AnyRun]]:
+def by_method[AnyRun: Run](runs: Iterable[AnyRun]) -> dict[tuple[str, str], list[AnyRun]]:
     """By name and title, since a notebook may run one method with several settings."""
     grouped: dict[tuple[str, str], list[AnyRun]] = {}
     for run in runs:
@@ -136,11 +133,11 @@ def by_method(runs: Iterable[AnyRun]) -> dict[tuple[str, str], list[AnyRun]]:
     return grouped
 
 
-def headline(runs: Sequence[AnyRun]) -> list[AnyRun]:
+def headline[AnyRun: Run](runs: Sequence[AnyRun]) -> list[AnyRun]:
     """Each method under its own fusion. Picking its best one would be fitting to the queries."""
     return [max(own, key=lambda run: run.summary.is_default) for own in by_method(runs).values()]
 
 
-def under_fusion(runs: Sequence[AnyRun], fusion: str) -> list[AnyRun]:
+def under_fusion[AnyRun: Run](runs: Sequence[AnyRun], fusion: str) -> list[AnyRun]:
     """Each method under this fusion, or under its own if that fusion was not run."""
     return [run for run in runs if run.summary.fusion == fusion] or headline(runs)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import dj_database_url
+from django.utils.csp import CSP
 from filelock import FileLock
 
 from mvweb.environment import read_environment
@@ -32,6 +33,12 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *MVWEB.allowed_hosts]
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = MVWEB.https
 SECURE_REDIRECT_EXEMPT = ["^(health|ready|metrics)$"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if MVWEB.https else 0
+# Browsers refuse inline scripts, and anything from another host.
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    "img-src": [CSP.SELF, "blob:", "data:"],
+    "style-src": [CSP.SELF, CSP.UNSAFE_INLINE],
+}
 # Whether other hosts of the domain use TLS, and preloading, are for the domain's owner to say.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
@@ -58,7 +65,7 @@ MIDDLEWARE = [
     "mvweb.web.middleware.Logins",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "mvweb.web.middleware.same_origin_only",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "mvweb.web.middleware.Roles",
     "mvweb.web.middleware.Refusals",
     "axes.middleware.AxesMiddleware",
@@ -101,7 +108,6 @@ if MVWEB.database_url:
     DATABASES["default"] = dj_database_url.parse(
         MVWEB.database_url, conn_max_age=600, conn_health_checks=True
     )
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from search.features import Extractor, Features, MemoryStore, PictureStore
+from search.features import Extractor, MemoryStore, PictureStore
 from search.images import Photo
+from search.records import Record
 
 
 class Progress:
@@ -47,7 +48,7 @@ class Corpus:
     progress: Progress = field(default_factory=Progress)
 
     @classmethod
-    def of(cls, products: Sequence[Sequence[Photo]], names: Sequence[Name] = ()) -> "Corpus":
+    def of(cls, products: Sequence[Sequence[Photo]], names: Sequence[Name] = ()) -> Corpus:
         """Products and views are numbered from 0, in the order given."""
         photos = [(product, photo) for product, views in enumerate(products) for photo in views]
         views = [
@@ -56,5 +57,5 @@ class Corpus:
         ]
         return cls(views, MemoryStore(photo for _, photo in photos))
 
-    def features(self, extractor: Extractor[Features]) -> Iterator[Features]:
+    def features[Features: Record](self, extractor: Extractor[Features]) -> Iterator[Features]:
         return self.store.features(extractor, [view.picture for view in self.views])

@@ -23,7 +23,7 @@ def completed(data: bytes) -> bytes | None:
                 return data + END if _is_in_last_scan(data) else None
             image.draft("L", (max(1, image.width // 8), max(1, image.height // 8)))
             last_column = np.asarray(image.convert("L"))[::-1, -1]
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return None
     missing = np.logical_and.accumulate(last_column == FILLER).sum()
     is_whole = missing <= max(LAST_BLOCKS, MOST_MISSING_ROWS * len(last_column))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Generic, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -15,13 +15,13 @@ from search.encoders.encoder import Embedded, VggFeatures, encoder_for
 from search.features import Extractor
 from search.fusion import Fusion
 from search.pipeline.layout import Layout
-from search.pipeline.method import Content, Fitted, Method, Stages
+from search.pipeline.method import Method, Stages
 from search.pipeline.query import Query
 from search.pipeline.vectors import VectorScorer
 from search.records import Record
 
 
-class VectorMethod(Method[Fitted, Content], Generic[Fitted, Content]):
+class VectorMethod[Fitted: Record, Content: Record](Method[Fitted, Content]):
     """The settings of every method that has a network and a shortlist."""
 
     query_time: ClassVar[frozenset[str]] = Method.query_time | {"shortlist"}

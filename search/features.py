@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from cachetools import LRUCache
 
@@ -16,10 +16,8 @@ from search.records import Record
 
 BATCH = 32
 
-Features = TypeVar("Features", bound=Record, covariant=True)
 
-
-class Extractor(Protocol[Features]):
+class Extractor[Features: Record](Protocol):
     """Gives features that depend on the picture alone, and so can be cached under `key`."""
 
     @property
@@ -32,7 +30,7 @@ class Extractor(Protocol[Features]):
 
 
 @dataclass(frozen=True)
-class _OfPart(Generic[Features]):
+class _OfPart[Features: Record]:
     whole: Extractor[Features]
     part: Edges
 
@@ -48,7 +46,7 @@ class _OfPart(Generic[Features]):
         return self.whole.extract([replace(photo, part=self.part) for photo in photos])
 
 
-def of_part(extractor: Extractor[Features], part: Edges) -> Extractor[Features]:
+def of_part[Features: Record](extractor: Extractor[Features], part: Edges) -> Extractor[Features]:
     """The extractor for a part of each picture, whose features have a cache key of their own."""
     return extractor if part == WHOLE else _OfPart(extractor, part)
 
@@ -66,7 +64,7 @@ class PictureStore(ABC):
     @abstractmethod
     def remember(self, picture: str, key: str, arrays: Arrays) -> None: ...
 
-    def features(
+    def features[Features: Record](
         self, extractor: Extractor[Features], pictures: Sequence[str]
     ) -> Iterator[Features]:
         """Each picture's features, which are computed only if they are not cached."""
@@ -77,7 +75,7 @@ class PictureStore(ABC):
                 arrays = cached[picture]
                 yield fresh[picture] if arrays is None else extractor.record.from_arrays(arrays)
 
-    def compute(
+    def compute[Features: Record](
         self, extractor: Extractor[Features], pictures: Sequence[str]
     ) -> dict[str, Features]:
         if not pictures:

@@ -22,7 +22,7 @@ class Fusion(StrEnum):
     LF_MIN_WAVG = "lf-min-wavg"
 
     @classmethod
-    def named(cls, name: str) -> "Fusion":
+    def named(cls, name: str) -> Fusion:
         try:
             return cls(name.lower())
         except ValueError:

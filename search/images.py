@@ -63,14 +63,14 @@ class Photo:
     part: Edges = WHOLE
 
     @classmethod
-    def read(cls, name: str, file: IO[bytes]) -> "Photo":
+    def read(cls, name: str, file: IO[bytes]) -> Photo:
         data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise InputError(f"{name}: the file is over the limit of {MAX_BYTES // 10**6} MB")
         return cls(name, data)
 
     @classmethod
-    def from_path(cls, path: str | Path) -> "Photo":
+    def from_path(cls, path: str | Path) -> Photo:
         try:
             with Path(path).open("rb") as file:
                 return cls.read(str(path), file)
@@ -91,7 +91,7 @@ class HeldPhoto(Photo):
     pixels: Callable[[], Image.Image] = field(repr=False, compare=False)
 
     @classmethod
-    def of(cls, photo: Photo, crop: Edges = WHOLE) -> "HeldPhoto":
+    def of(cls, photo: Photo, crop: Edges = WHOLE) -> HeldPhoto:
         if isinstance(photo, HeldPhoto):
             return photo
 
@@ -132,7 +132,7 @@ def is_picture(file: IO[bytes]) -> bool:
     """Whether its header is that of a format which `decode` reads."""
     try:
         return bool(Image.open(file, formats=FORMATS))
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return False
 
 
@@ -292,6 +292,6 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
             source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
             target = ImageCms.createProfile("sRGB")
             return ImageCms.profileToProfile(image, source, target, outputMode="RGB") or image
-        except (OSError, ImageCms.PyCMSError):
+        except OSError, ImageCms.PyCMSError:
             pass  # Viewers show a picture with a broken profile as sRGB, so this does too.
     return image if image.mode == "RGB" else image.convert("RGB")

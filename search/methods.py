@@ -30,7 +30,7 @@ METHODS = {
 }
 
 
-def get_method(name: str = DEFAULT_METHOD, **settings: object) -> "AnyMethod":
+def get_method(name: str = DEFAULT_METHOD, **settings: object) -> AnyMethod:
     """For a trained method, give its model's folder as `checkpoint`."""
     if name not in METHODS:
         raise InputError(f"Unknown method {name!r}; choose from {', '.join(METHODS)}")

@@ -3,14 +3,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar, overload
+from typing import overload
 
 from search.arrays import Array
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 
 
 class Budget:
@@ -34,7 +31,7 @@ class Budget:
                 self._changed.notify_all()
 
 
-def on_all_cores(
+def on_all_cores[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int = CORES
 ) -> list[Result]:
     """Map with threads, which suffice because Pillow, OpenCV and NumPy release the GIL."""
@@ -47,6 +44,6 @@ def on_all_cores(
 @overload
 def batched(items: Array, size: int) -> Iterator[Array]: ...
 @overload
-def batched(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]: ...
-def batched(items: Array | Sequence[Item], size: int) -> Iterator[Array | Sequence[Item]]:
+def batched[Item](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]: ...
+def batched[Item](items: Array | Sequence[Item], size: int) -> Iterator[Array | Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,15 +1,14 @@
 """Typed, frozen settings that can be changed by text, as `--set` gives it."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from search.errors import InputError
 
-Item = TypeVar("Item")
 # On the command line, a list is written with commas.
-Several = Annotated[
+type Several[Item] = Annotated[
     tuple[Item, ...],
     BeforeValidator(lambda one: one.replace(",", " ").split() if isinstance(one, str) else one),
 ]

@@ -21,7 +21,7 @@ class Whitening(Record):
     @classmethod
     def fit(
         cls, centre: Array, deviations: Array, width: int, stress: Array | float = 1
-    ) -> "Whitening":
+    ) -> Whitening:
         """The covariance is `deviations.T @ deviations`, plus trace / width on the diagonal.
 
         `stress` multiplies each row's part in it, and leaves that diagonal as it is.

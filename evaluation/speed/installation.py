@@ -39,7 +39,7 @@ class Installation:
     home: Path
     settings: Mapping[str, str] = field(default_factory=dict)
 
-    def changed(self, **settings: str) -> "Installation":
+    def changed(self, **settings: str) -> Installation:
         return Installation(self.home, {**self.settings, **settings})
 
     def start(self, *arguments: object, **options: Any) -> subprocess.Popen[str]:

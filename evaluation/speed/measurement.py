@@ -5,11 +5,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import psutil
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ def milliseconds(work: Callable[[], object]) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def median(work: Callable[[Item], object], items: Iterable[Item]) -> float:
+def median[Item](work: Callable[[Item], object], items: Iterable[Item]) -> float:
     return statistics.median(milliseconds(partial(work, item)) for item in items)
 
 

@@ -85,8 +85,11 @@ class _Case:
     def looped(self, fusion: Fusion) -> float:
         def distance(photos: Array, views: Array) -> float:
             if fusion.is_early:
-                fuse = np.max if fusion is Fusion.EF_MAX else np.mean
-                return float(np.linalg.norm(unit(fuse(photos, 0)) - unit(fuse(views, 0))))
+                asked, held = (
+                    unit(side.max(axis=0) if fusion is Fusion.EF_MAX else side.mean(axis=0))
+                    for side in (photos, views)
+                )
+                return float(np.linalg.norm(asked - held))
             return LATE[fusion](np.linalg.norm(photos[:, None] - views, axis=2))
 
         def rank(query: tuple[str, ...]) -> Array:

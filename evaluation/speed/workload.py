@@ -24,7 +24,7 @@ class Workload:
     queries: Path
 
     @classmethod
-    def generate(cls, folder: Path, products: int = 40, views: int = 3) -> "Workload":
+    def generate(cls, folder: Path, products: int = 40, views: int = 3) -> Workload:
         catalog, queries = ["product,category,image"], ["query,product,category,image"]
         for product in range(products):
             for shot in range(views + 3):

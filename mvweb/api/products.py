@@ -59,7 +59,7 @@ class Change(Schema):
     left_out: list[str] = []
 
     @classmethod
-    def of(cls, catalog: Catalog, edit: Edit, **more: Any) -> "Change":
+    def of(cls, catalog: Catalog, edit: Edit, **more: Any) -> Change:
         warning = SYNC_WARNING if catalog.is_synced else None
         return cls(
             job=edit.job.pk, change=edit.change.pk if edit.change else None, warning=warning, **more

@@ -7,7 +7,7 @@ from search.sources.markup import without_entities
 
 
 class LivingCatalogs(models.Manager["Catalog"]):
-    def get_queryset(self) -> models.QuerySet["Catalog"]:
+    def get_queryset(self) -> models.QuerySet[Catalog]:
         return super().get_queryset().filter(deleted=None)
 
 

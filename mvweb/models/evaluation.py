@@ -6,7 +6,7 @@ from mvweb.models.job import Job
 
 
 class WithoutViews(models.Manager["Evaluation"]):
-    def get_queryset(self) -> models.QuerySet["Evaluation"]:
+    def get_queryset(self) -> models.QuerySet[Evaluation]:
         return super().get_queryset().defer("views")
 
 

@@ -69,7 +69,7 @@ def card_picture(request: HttpRequest, pk: int, card: int, picture: int) -> Http
         return HttpResponse(
             downloaded_thumbnail(cards[card]["pictures"][picture]["link"]), "image/jpeg"
         )
-    except (IndexError, InputError):
+    except IndexError, InputError:
         raise Http404 from None
 
 

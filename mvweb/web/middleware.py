@@ -1,6 +1,6 @@
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
 from corsheaders.signals import check_request_enabled
@@ -19,24 +19,8 @@ from search.errors import InputError
 
 SEARCH_PATHS = r"/api/v1/catalogs/[^/]+/(search|products/.+/similar)$"
 
-Handler = Callable[[HttpRequest], HttpResponse]
-View = TypeVar("View", bound=Callable[..., object])
 
-POLICY = "default-src 'self'; img-src 'self' blob: data:; style-src 'self' 'unsafe-inline'"
-
-
-def same_origin_only(respond: Handler) -> Handler:
-    """Have browsers refuse inline scripts, and anything from another host."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        response = respond(request)
-        response.headers.setdefault("Content-Security-Policy", POLICY)
-        return response
-
-    return middleware
-
-
-def for_every_role(view: View) -> View:
+def for_every_role[View: Callable[..., object]](view: View) -> View:
     view.for_every_role = True  # type: ignore[attr-defined]
     return view
 
@@ -71,7 +55,7 @@ def page_to_return_to(request: HttpRequest) -> str:
 class Roles(MiddlewareMixin):
     """A page is for editors unless it says otherwise."""
 
-    def process_view(self, request: HttpRequest, view: View, *_: object) -> None:
+    def process_view(self, request: HttpRequest, view: Callable[..., object], *_: object) -> None:
         is_open = getattr(view, "for_every_role", not getattr(view, "login_required", True))
         if not (is_open or request.user.is_staff):
             raise PermissionDenied

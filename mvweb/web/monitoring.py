@@ -18,7 +18,6 @@ from mvweb.services.access import tokens
 from mvweb.services.imports import feeds
 from mvweb.services.indexes import index_files
 from mvweb.tracing import traced
-from mvweb.web.middleware import Handler
 
 REQUESTS = prometheus.Histogram("mvweb_request_seconds", "Time to answer", ["route", "status"])
 JOBS = prometheus.Gauge("mvweb_jobs", "Jobs in each state", ["state"])
@@ -33,6 +32,8 @@ PARTS: dict[str, Callable[[], object]] = {
     "broker": jobs.prepare_broker,
     "milvus": lambda: index_files.milvus().collection_names(),
 }
+
+type Handler = Callable[[HttpRequest], HttpResponse]
 
 logger = logging.getLogger(__name__)
 

@@ -72,7 +72,7 @@ def action(when_gone: str, fallback: str) -> Callable[[View], View]:
         def wrapped(request: HttpRequest, **arguments: Any) -> HttpResponse:
             try:
                 return view(request, **arguments)
-            except (Http404, NotFoundError):
+            except Http404, NotFoundError:
                 messages.info(request, when_gone)
                 return redirect(next_page(request, fallback))
 

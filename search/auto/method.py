@@ -83,7 +83,7 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     def reads_names(self) -> bool:
         return self.text_encoder() is not None
 
-    def text_encoder(self) -> "TextEncoder | None":
+    def text_encoder(self) -> TextEncoder | None:
         from search.encoders.text import text_encoder_for  # A search does without its imports.
 
         return text_encoder_for(self.text_checkpoint or self.checkpoint)

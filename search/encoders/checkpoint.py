@@ -43,7 +43,7 @@ class VisionConfig:
     projected: bool = False
 
     @classmethod
-    def of(cls, stated: dict[str, Any]) -> "VisionConfig":
+    def of(cls, stated: dict[str, Any]) -> VisionConfig:
         known = {field.name for field in fields(cls)} & stated.keys()
         return cls(**{name: stated[name] for name in known})
 

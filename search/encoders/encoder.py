@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -77,17 +77,16 @@ class TransformerFeatures(Embedded):
         return self.from_arrays(self.to_arrays())
 
 
-Output = TypeVar("Output", bound=Embedded, covariant=True)
-
-
-class Encoder(ABC, Generic[Output]):
-    record: type[Output]
-
+class Encoder[Output: Embedded](ABC):
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         self.key = f"net{FEATURES_VERSION}-{checkpoint.fingerprint}"
         self._network: Network | None = None
         self._loading = threading.Lock()
+
+    @property
+    @abstractmethod
+    def record(self) -> type[Output]: ...
 
     def extract(self, photos: Sequence[Photo]) -> Sequence[Output]:
         # With spare threads, three large photos on two cores do not take the time of four.

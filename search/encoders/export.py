@@ -31,7 +31,7 @@ def export(model: keras.Model, target: Path, model_type: str) -> None:
         if platform.machine() == "x86_64" and model_type == "siglip":
             graph = quantised(graph) or graph
         # The remaining dense layers get 8-bit weights, and quantise their input as it comes.
-        spared = nncf.IgnoredScope(types=["Convolution"], validate=False)
+        spared = nncf.Scope(types=["Convolution"], validate=False)
         nncf.disable_logging()
         with contextlib.redirect_stdout(io.StringIO()):  # It draws a progress bar there.
             compressed = nncf.compress_weights(graph, ignored_scope=spared)

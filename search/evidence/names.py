@@ -84,7 +84,7 @@ def wording(name: Name) -> str:
     )
 
 
-def embedded(encoder: "TextEncoder", corpus: Corpus) -> Array:
+def embedded(encoder: TextEncoder, corpus: Corpus) -> Array:
     """A vector for each view's name. It is cached beside the product's first picture."""
     firsts = {view.product: view for view in sorted(corpus.views, reverse=True)}
     keys = {

@@ -31,7 +31,7 @@ class PatchSpace(Record):
     axes: Array
 
     @classmethod
-    def fit(cls, tokens: Array) -> "PatchSpace":
+    def fit(cls, tokens: Array) -> PatchSpace:
         centre = tokens.mean(axis=0)
         variances, axes = principal_axes(tokens - centre, WIDTH)
         return cls(centre, (axes / np.sqrt(variances)).astype(np.float32))

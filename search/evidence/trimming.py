@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from search.arrays import Array
-from search.features import Extractor, Features, StoreWrapper, of_part
+from search.features import Extractor, StoreWrapper, of_part
 from search.images import Photo, foreground, shrink
 from search.imaging.crops import Box
 from search.records import Record
@@ -38,7 +38,7 @@ class TrimmedPictures(StoreWrapper):
         [trim] = self.store.features(Trimmer(), [picture])
         return Box.around(trim.edges)
 
-    def features(
+    def features[Features: Record](
         self, extractor: Extractor[Features], pictures: Sequence[str]
     ) -> Iterator[Features]:
         for picture in pictures:

@@ -49,7 +49,7 @@ class Register:
         # Each table, with those of its products that have changed since it was made.
         self._tables: list[tuple[_Table, Set[int]]] = [(_Table(identities), frozenset())]
 
-    def amended(self, changed: Array, fresh: "Register") -> "Register":
+    def amended(self, changed: Array, fresh: Register) -> Register:
         """With the products that have these ids as `fresh` has them, or gone if it lacks them."""
         identities, outdated = dict(self.identities), set(changed.tolist())
         for product in outdated:
@@ -153,7 +153,7 @@ class Register:
         ]
         return (fullest[0], " ".join(seen[word] for word in found[fullest[0]])) if fullest else None
 
-    def _found(self, look_up: Callable[["_Table", str], Iterable[int]], text: str) -> Iterator[int]:
+    def _found(self, look_up: Callable[[_Table, str], Iterable[int]], text: str) -> Iterator[int]:
         for table, stale in self._tables:
             yield from (product for product in look_up(table, text) if product not in stale)
 

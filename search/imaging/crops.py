@@ -24,7 +24,7 @@ class Box(NamedTuple):
     bottom: float = 1
 
     @classmethod
-    def parse(cls, text: str) -> "Box":
+    def parse(cls, text: str) -> Box:
         """An empty text is the whole picture."""
         try:
             left, top, right, bottom = map(float, text.split(",")) if text else cls()
@@ -35,7 +35,7 @@ class Box(NamedTuple):
         return cls(left, top, right, bottom)
 
     @classmethod
-    def around(cls, edges: Array) -> "Box":
+    def around(cls, edges: Array) -> Box:
         """From four numbers, which are kept within the picture and rounded to be a cache key."""
         return cls(*np.clip(edges, 0, 1).astype(float).round(4).tolist())
 
@@ -50,11 +50,11 @@ class Box(NamedTuple):
     def contains(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 
-    def grown(self, margin: float) -> "Box":
+    def grown(self, margin: float) -> Box:
         """With this share of its width and height added on each side."""
         return self.part(Box(-margin, -margin, 1 + margin, 1 + margin))
 
-    def part(self, inner: "Box") -> "Box":
+    def part(self, inner: Box) -> Box:
         """A box that is given in fractions of this one, in fractions of the picture."""
         return Box.around(self.in_whole(np.reshape(inner, (2, 2))).ravel())
 

@@ -89,7 +89,7 @@ def _describe(grey: Array, places: Array) -> Keypoints:
     )
     packed = (level // 3 + 256 * (level % 3)).astype(int)
     columns = (x, y, 2 * scale, _orientations(grey, places), np.ones_like(x), packed)
-    keypoints = list(map(cv2.KeyPoint, *(column.tolist() for column in columns)))
+    keypoints = list(map(cv2.KeyPoint, *(column.tolist() for column in columns), strict=True))
     with timed("SIFT"):
         found, descriptors = _sift().compute(grey, keypoints)
     return _unpack(found, descriptors)

@@ -46,7 +46,7 @@ class LocalScorer(Scorer):
 
     def __init__(
         self,
-        method: "LocalMethod",
+        method: LocalMethod,
         fitted: Vocabulary,
         contents: Sequence[LocalViews],
         layout: Layout,

@@ -35,7 +35,7 @@ class _Reading:
     printed: list[Printed] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
 
-    def add_print(self, index: "Index", query: Query) -> None:
+    def add_print(self, index: Index, query: Query) -> None:
         if reader := index.stages.print_reader:
             found = list(marks.printed(query, reader))
             self.printed += found
@@ -44,7 +44,7 @@ class _Reading:
             self.lines[:0] = [line.text.strip() for line in lines if line.is_worth_showing]
 
 
-def answer(index: "Index", query: Query, fusion: Fusion, k: int) -> Answer:
+def answer(index: Index, query: Query, fusion: Fusion, k: int) -> Answer:
     reading = _Reading(marks.scanned(query, index.register) if index.register.has_codes else [])
     if not len(index.allowed(query)):
         return _without_pictures(index, reading.marks, fusion, k)
@@ -73,7 +73,7 @@ def answer(index: "Index", query: Query, fusion: Fusion, k: int) -> Answer:
     return replace(found, is_provisional=query.is_quick and not is_settled)
 
 
-def _needs_no_label(index: "Index", look: Look) -> bool:
+def _needs_no_label(index: Index, look: Look) -> bool:
     """Whether the pictures settle it, on a product that no part number sets off from another."""
     if not look.is_final or len(look.winners) > 1:
         return False
@@ -92,7 +92,7 @@ def _needs_objects(look: Look, found: list[Mark]) -> bool:
     return not look.is_final and (len(look.query) == 1 or look.belief < LIKELY)
 
 
-def _concluded(index: "Index", scene: Scene, reading: _Reading, k: int) -> Answer:
+def _concluded(index: Index, scene: Scene, reading: _Reading, k: int) -> Answer:
     look, register = scene.look, index.register
     claim = claims.claimed(reading.marks, scene) or claims.among_twins(
         look, register, reading.printed
@@ -129,7 +129,7 @@ def _doubted(found: Answer, share: float, doubt: Doubt) -> Answer:
     return replace(found, hits=hits, verdict="uncertain", doubt=doubt)
 
 
-def _without_pictures(index: "Index", found: list[Mark], fusion: Fusion, k: int) -> Answer:
+def _without_pictures(index: Index, found: list[Mark], fusion: Fusion, k: int) -> Answer:
     """The filter has left no indexed product, but a code may name one that is not indexed yet."""
     is_calibrated, named = index.stages.judge is not None, {mark.product for mark in found}
     groups = Claim(found, 1, "match").applied([], is_calibrated) if found else []

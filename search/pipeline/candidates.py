@@ -43,7 +43,7 @@ class Candidate(NamedTuple):
 
 
 def candidates(
-    index: "Index", detector: Extractor[Objects], look: Look, photo: int
+    index: Index, detector: Extractor[Objects], look: Look, photo: int
 ) -> list[Candidate]:
     query, fusion = look.query.only([photo]), look.rivals.fusion
 

@@ -120,7 +120,7 @@ def names_a_sibling(look: Look, register: Register, read: Sequence[Printed]) -> 
     seen = {place.phrase.squeezed for place in read}
     return own.isdisjoint(seen) and any(
         len(form) == len(place.phrase.squeezed) >= SIBLING_LENGTH
-        and sum(map(str.__ne__, form, place.phrase.squeezed))
+        and sum(map(str.__ne__, form, place.phrase.squeezed, strict=True))
         <= min(SIBLING_CHANGES, len(form) // 4)
         for place in read
         if place.phrase.certainty >= SURELY_READ

@@ -106,7 +106,7 @@ class Index:
             return scorer.shortlist(self.vector_stores, query, allowed, fusion, k)
         return allowed
 
-    def with_settings(self, settings: Mapping[str, Any]) -> "Index":
+    def with_settings(self, settings: Mapping[str, Any]) -> Index:
         """The same index with other query-time settings."""
         method = self.method.changed(settings)
         if method.index_settings() != self.method.index_settings():
@@ -114,17 +114,17 @@ class Index:
             raise InputError(f"Changing {keys} needs a new index: run `mvweb index` with --set")
         return self if method == self.method else replace(self, method=method)
 
-    def with_views(self, views: Array) -> "Index":
+    def with_views(self, views: Array) -> Index:
         """The same index with only the views that have these ids, all of which it scores."""
         layout = Layout([segment.members for segment in self.segments], views)
         return replace(self, layout=layout, vector_stores=None)
 
-    def with_stores(self, stores: Mapping[str, VectorStore] | None) -> "Index":
+    def with_stores(self, stores: Mapping[str, VectorStore] | None) -> Index:
         changed = copy.copy(self)  # Unlike `replace`, it keeps the open stages and what they cache.
         changed.vector_stores = stores
         return changed
 
-    def with_exact_stores(self) -> "Index":
+    def with_exact_stores(self) -> Index:
         """The same index with stores in memory, which answer as Milvus's flat index would."""
         return self.with_stores(
             {kind: ExactStore(*self.store_rows(kind)) for kind in self.store_kinds}

@@ -22,7 +22,7 @@ class Members(Record):
     is_confirmed: Array
 
     @classmethod
-    def of(cls, views: Sequence[View]) -> "Members":
+    def of(cls, views: Sequence[View]) -> Members:
         digests = bytes.fromhex("".join(view.picture for view in views))
         return cls(
             views=np.array([view.id for view in views], np.int64),
@@ -145,13 +145,13 @@ class Layout:
         return by_id, self.views[by_id]
 
     @cached_property
-    def _picture_tags(self) -> "_Tags":
+    def _picture_tags(self) -> _Tags:
         """A digest's first eight bytes tell pictures apart, and compare as one number."""
         digests = (segment.pictures.view(np.uint64) for segment in self._segments)
         return _Tags(self.column([numbers[:, 0] for numbers in digests]))
 
     @cached_property
-    def _product_tags(self) -> "_Tags":
+    def _product_tags(self) -> _Tags:
         """For each slot, a checksum of its pictures. Confirmed ones count only if they are all."""
         is_confirmed = self.column([segment.is_confirmed for segment in self._segments])
         of_own = np.add.reduceat(self._picture_tags.tags * ~is_confirmed, self.bounds[:-1])

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from search.corpus import Corpus, Progress
 from search.encoders.detector import Objects
@@ -26,9 +26,6 @@ if TYPE_CHECKING:
 
 # Once this share of the views that an index was fitted on has changed, it is fitted again.
 REFIT_SHARE = 0.2
-
-Fitted = TypeVar("Fitted", bound=Record)
-Content = TypeVar("Content", bound=Record)
 
 
 class Segment(NamedTuple):
@@ -68,7 +65,7 @@ class Stages:
     print_reader: Extractor[Print] | None = None
 
 
-class Method(Settings, ABC, Generic[Fitted, Content]):
+class Method[Fitted: Record, Content: Record](Settings, ABC):
     """A frozen preset, which knows how to build an index and how to open one."""
 
     # The records that `fit` and `describe` give, by which a stored index is read.
@@ -118,7 +115,7 @@ class Method(Settings, ABC, Generic[Fitted, Content]):
     def segment(self, fitted: Fitted, corpus: Corpus) -> Segment:
         return Segment(Members.of(corpus.views), self.describe(fitted, corpus))
 
-    def build(self, corpus: Corpus) -> "Index":
+    def build(self, corpus: Corpus) -> Index:
         from search.pipeline.index import Index
 
         if not corpus.views:

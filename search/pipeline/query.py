@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from search.arrays import Array, is_among
-from search.features import Extractor, Features, MemoryStore, PictureStore, of_part
+from search.features import Extractor, MemoryStore, PictureStore, of_part
 from search.images import HeldPhoto, Photo
 from search.imaging.crops import Box
-
-Value = TypeVar("Value")
+from search.records import Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +32,7 @@ class Query:
     _known: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, photos: Sequence[Photo], among: Array | None = None) -> "Query":
+    def of(cls, photos: Sequence[Photo], among: Array | None = None) -> Query:
         held = [HeldPhoto.of(photo) for photo in photos]
         return cls(tuple(photo.digest for photo in held), MemoryStore(held), among)
 
@@ -55,7 +54,7 @@ class Query:
         """Whether the search itself has chosen the parts."""
         return not self.is_framed and any(picture in self.parts for picture in self.pictures)
 
-    def features(self, extractor: Extractor[Features]) -> list[Features]:
+    def features[Features: Record](self, extractor: Extractor[Features]) -> list[Features]:
         """A record for each photo."""
         keys = [
             (picture, self.part(photo), extractor.key)
@@ -68,19 +67,19 @@ class Query:
             self._known.update(zip(batch, features, strict=True))
         return [self._known[key] for key in keys]
 
-    def once(self, photo: int, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def once[Value](self, photo: int, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Something about one photo, computed once however often an evaluation ranks the query."""
         full_key = (self.pictures[photo], self.part(photo), key)
         if full_key not in self._known:
             self._known[full_key] = compute()
         return self._known[full_key]
 
-    def only(self, photos: Sequence[int]) -> "Query":
+    def only(self, photos: Sequence[int]) -> Query:
         return replace(self, pictures=tuple(self.pictures[photo] for photo in photos))
 
-    def within(self, photo: int, box: Box) -> "Query":
+    def within(self, photo: int, box: Box) -> Query:
         """The same query, looking at this part of one of its photos."""
         return replace(self, parts={**self.parts, self.pictures[photo]: box})
 
-    def whole(self) -> "Query":
+    def whole(self) -> Query:
         return replace(self, parts={})

@@ -52,7 +52,7 @@ class Rivals:
     @classmethod
     def nearest(
         cls, scorer: Scorer, fusion: Fusion, store: PictureStore, register: Register, scores: Scores
-    ) -> "Rivals":
+    ) -> Rivals:
         distinct = list(islice(distinct_places(scores, scorer.layout), MOST_RIVALS))
         cosines = as_cosines(scores.distances[distinct])
         places = np.array(distinct)[cosines[0] - cosines < REACH]
@@ -114,12 +114,12 @@ class Rivals:
         first_entry = self.layout.bounds[self.slots[rival]]
         return [self.layout.picture(first_entry + view) for view in views]
 
-    def scored_by(self, query: Query) -> "Rivals":
+    def scored_by(self, query: Query) -> Rivals:
         """The same rivals, as the first stage sees them for another query."""
         scores = self.scorer.score(query, self.slots, self.fusion)
         return replace(self, first_stage=scores, places=np.arange(len(self)), findings=())
 
-    def weighed(self, query: Query, kinds: Iterable["Evidence"]) -> "Rivals":
+    def weighed(self, query: Query, kinds: Iterable[Evidence]) -> Rivals:
         """These rivals with the findings of each kind of evidence, in turn."""
         rivals = self
         for evidence in kinds:

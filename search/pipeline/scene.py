@@ -36,7 +36,7 @@ class Scene:
         return max(1, len({region.hit.product for region in self.regions if region.hit}))
 
 
-def surveyed(index: "Index", detector: Extractor[Objects], look: Look, k: int) -> Scene:
+def surveyed(index: Index, detector: Extractor[Objects], look: Look, k: int) -> Scene:
     """The clearest photo goes first, and the others are looked into only if its box helps."""
     nearest = look.rivals.first_stage.to_views.min(axis=1)
     clearest, *others = np.argsort(nearest, kind="stable")[:MOST_PHOTOS].tolist()
@@ -64,7 +64,7 @@ def surveyed(index: "Index", detector: Extractor[Objects], look: Look, k: int) -
 
 
 def _regions(
-    index: "Index", detector: Extractor[Objects], look: Look, photo: int, found: list[Candidate]
+    index: Index, detector: Extractor[Objects], look: Look, photo: int, found: list[Candidate]
 ) -> list[Region]:
     """They have hits if the subject and another prominent object are different products."""
     regions = [Region(photo, candidate.box, is_searched=False) for candidate in found]

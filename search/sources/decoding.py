@@ -71,7 +71,7 @@ def encoding_of(label: str, data: bytes, choice: str, chosen: str) -> tuple[str,
 def require_codec(name: str) -> str:
     try:
         "text".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         known = ", ".join(CODE_PAGES["encoding"])
         raise InputError(f"{name!r} is not an encoding. Some are: {known}") from None
     return name

@@ -163,7 +163,7 @@ class File:
         except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as e:
             raise InputError(f"{self.label}: {getattr(e, 'strerror', None) or e}") from e
 
-    def beside(self, path: str) -> "File":
+    def beside(self, path: str) -> File:
         """The file that this one refers to by a relative path."""
         folder = posixpath.dirname(self.name)
         return File(self.files, posixpath.join(folder, path.replace("\\", "/")))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from search.stores.base import RestingError, StoreError
 from search.stores.lite import lite_uri
@@ -14,9 +14,8 @@ from search.stores.lite import lite_uri
 if TYPE_CHECKING:
     from pymilvus import MilvusClient
 
-Result = TypeVar("Result")
 # It gets the client and the seconds that it may take. Every action is safe to repeat.
-Action = Callable[["MilvusClient", float], Result]
+type Action[Result] = Callable[[MilvusClient, float], Result]
 
 # The deadlines of one call. Lite gets longer, since it takes one call at a time on busy cores.
 SERVER_ASK_SECONDS = 3
@@ -43,7 +42,7 @@ class Milvus:
         self.is_server = str(location).startswith(("http://", "https://"))
         self.ask_seconds: float = SERVER_ASK_SECONDS if self.is_server else LITE_ASK_SECONDS
 
-    def ask(self, action: Action[Result]) -> Result:
+    def ask[Result](self, action: Action[Result]) -> Result:
         """For a user who is waiting, and can be answered without Milvus."""
         start = time.monotonic()
         if start < self._resting_until:
@@ -58,7 +57,7 @@ class Milvus:
                 self._resting_until = time.monotonic() + REST_SECONDS
             raise
 
-    def insist(self, action: Action[Result]) -> Result:
+    def insist[Result](self, action: Action[Result]) -> Result:
         """For a job, which cannot go on without it."""
         give_up = time.monotonic() + PATIENCE_SECONDS
         pauses = repeat(1) if self.is_server else AT_ONCE
@@ -67,7 +66,7 @@ class Milvus:
     def collection_names(self) -> list[str]:
         return self.ask(lambda client, seconds: list(client.list_collections(timeout=seconds)))
 
-    def _repeated(
+    def _repeated[Result](
         self, action: Action[Result], seconds: float, give_up: float, pauses: Iterable[float]
     ) -> Result:
         """Try again after each of the pauses, until it is time to give up."""
@@ -90,7 +89,7 @@ class Milvus:
                 self._resting_until = 0
                 return result
 
-    def _connected(self) -> "MilvusClient":
+    def _connected(self) -> MilvusClient:
         from pymilvus import MilvusClient
 
         with self._connecting:
@@ -104,7 +103,7 @@ class Milvus:
                 )
             return self._client
 
-    def _close(self, client: "MilvusClient | None") -> None:
+    def _close(self, client: MilvusClient | None) -> None:
         """Another thread may have replaced it already."""
         with self._connecting:
             if self._client is not client:

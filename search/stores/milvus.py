@@ -80,7 +80,7 @@ class MilvusStore:
         self._milvus.loaded.discard(self._name)
 
     def _search(
-        self, queries: Array, limit: int, client: "MilvusClient", seconds: float
+        self, queries: Array, limit: int, client: MilvusClient, seconds: float
     ) -> list[Array]:
         self._load(client, seconds)
         effort = {"params": {"ef": max(2 * limit, LEAST_EFFORT)}} if self._milvus.is_server else {}
@@ -95,11 +95,11 @@ class MilvusStore:
         )
         return [np.array(hits.ids, np.int64) for hits in answers]
 
-    def _is_whole(self, client: "MilvusClient", seconds: float) -> bool:
+    def _is_whole(self, client: MilvusClient, seconds: float) -> bool:
         counts = (self._count(level, client, seconds) for level in (PROMPT, STRONG))
         return any(count >= self._expected_rows for count in counts)
 
-    def _count(self, consistency: str, client: "MilvusClient", seconds: float) -> int:
+    def _count(self, consistency: str, client: MilvusClient, seconds: float) -> int:
         if not client.has_collection(self._name, timeout=seconds):
             return 0
         self._load(client, seconds)
@@ -108,17 +108,17 @@ class MilvusStore:
         )
         return int(row["count(*)"])
 
-    def _load(self, client: "MilvusClient", seconds: float) -> None:
+    def _load(self, client: MilvusClient, seconds: float) -> None:
         if self._name not in self._milvus.loaded:
             client.load_collection(self._name, timeout=seconds)
             self._milvus.loaded.add(self._name)
 
-    def _write(self, ids: Array, vectors: Array, client: "MilvusClient", seconds: float) -> None:
+    def _write(self, ids: Array, vectors: Array, client: MilvusClient, seconds: float) -> None:
         pairs = zip(ids.tolist(), vectors.tolist(), strict=True)
         rows = [{"id": row_id, "vector": vector} for row_id, vector in pairs]
         client.upsert(self._name, rows, timeout=seconds)
 
-    def _create(self, width: int, client: "MilvusClient", seconds: float) -> None:
+    def _create(self, width: int, client: MilvusClient, seconds: float) -> None:
         """An earlier attempt may have been cut off between the two steps."""
         from pymilvus import DataType
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import keras
 import numpy as np
@@ -21,12 +21,11 @@ from search.errors import InputError
 from search.training.recipes import Recipe
 from search.training.splits import Split
 
-AnyRecipe = TypeVar("AnyRecipe", bound=Recipe)
 History = list[dict[str, float]]
 
 
 @dataclass
-class Training(ABC, Generic[AnyRecipe]):
+class Training[AnyRecipe: Recipe](ABC):
     recipe: AnyRecipe
     corpus: Corpus
     split: Split

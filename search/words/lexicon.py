@@ -61,7 +61,7 @@ class Lexicon:
         self._products = self._tables[0].products
         self._is_current = np.ones(len(self._products), bool)
 
-    def amended(self, changed: Array, fresh: "Lexicon") -> "Lexicon":
+    def amended(self, changed: Array, fresh: Lexicon) -> Lexicon:
         """With the products that have these ids as `fresh` has them, or gone if it lacks them."""
         both = copy.copy(self)
         both._tables = self._tables + fresh._tables

@@ -32,7 +32,7 @@ class Fits(NamedTuple):
 
 @dataclass(eq=False)
 class Meanings:
-    encoder: "TextEncoder"
+    encoder: TextEncoder
     layout: Layout
     register: Register
     # For each segment, its views' embeddings and those of their products' names.

@@ -51,7 +51,7 @@ class _Table:
     vectors: Any
 
     @classmethod
-    def of(cls, meanings: Meanings) -> "_Table":
+    def of(cls, meanings: Meanings) -> _Table:
         import faiss
 
         sample, slots = meanings.summarised(meanings.sample), meanings.layout.slots()

@@ -165,3 +165,11 @@ def test_search_quality_needs_enough_products_to_tell(admin_client, mvweb, catal
         r"interval (\S+) to ([\d.]+)", words(admin_client.get("/catalogs/shop/"))
     ).groups()
     assert float(high) - float(low) > 20
+
+
+def test_a_page_runs_no_inline_script_and_loads_nothing_from_another_host(client, db):
+    assert client.get("/", follow=True)["Content-Security-Policy"].split("; ") == [
+        "default-src 'self'",
+        "img-src 'self' blob: data:",
+        "style-src 'self' 'unsafe-inline'",
+    ]

@@ -54,7 +54,7 @@ def origin_of(address: str) -> str:
             DEFAULT_PORTS[parts.scheme],
         )
         port = "" if parts.port in {None, usual_port} else f":{parts.port}"
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         host = ""
     if not host or "*" in host:
         raise InputError(f"{address!r} is not a site's address, such as https://shop.example")

@@ -18,14 +18,14 @@ class Details(NamedTuple):
     category: str
     attributes: dict[str, str]
 
-    def over(self, other: "Details") -> "Details":
+    def over(self, other: Details) -> Details:
         """These details, with the other's where these say nothing."""
         if other is NO_DETAILS:
             return self
         attributes = with_attributes(other.attributes, self.attributes)
         return Details(self.name or other.name, self.category or other.category, attributes)
 
-    def only(self, keeps: Callable[[str], bool]) -> "Details":
+    def only(self, keeps: Callable[[str], bool]) -> Details:
         """With only those of "name", "category" and its attributes that pass."""
         attributes = {name: value for name, value in self.attributes.items() if keeps(folded(name))}
         name = self.name if keeps("name") else ""
@@ -66,11 +66,11 @@ class ProductState(NamedTuple):
     exists: bool = True
 
     @classmethod
-    def of(cls, details: Details, pictures: Iterable[Picture]) -> "ProductState":
+    def of(cls, details: Details, pictures: Iterable[Picture]) -> ProductState:
         return cls(details, tuple(sorted(pictures, key=lambda picture: picture.place)))
 
     @classmethod
-    def from_json(cls, text: str) -> "ProductState":
+    def from_json(cls, text: str) -> ProductState:
         if not text:
             return NOTHING
         details, pictures = json.loads(text)

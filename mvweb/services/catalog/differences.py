@@ -18,7 +18,7 @@ class Difference(NamedTuple):
     after: ProductState
 
     @classmethod
-    def from_json(cls, key: str, before: str, after: str) -> "Difference":
+    def from_json(cls, key: str, before: str, after: str) -> Difference:
         return cls(key, ProductState.from_json(before), ProductState.from_json(after))
 
     def to_json(self) -> tuple[str, str, str]:
@@ -110,7 +110,7 @@ class Totals(NamedTuple):
     removed_confirmed_photos: int
 
     @classmethod
-    def of(cls, differences: Iterable[Difference]) -> "Totals":
+    def of(cls, differences: Iterable[Difference]) -> Totals:
         listed = list(differences)
         removed = [picture for difference in listed for picture in difference.removed_pictures]
         confirmed = sum(picture.is_confirmed for picture in removed)

@@ -1,7 +1,6 @@
 """Undoing a change, and letting go of what changes have kept."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -16,8 +15,6 @@ from mvweb.services.catalog.differences import Difference
 from mvweb.services.errors import NotFoundError
 from mvweb.services.experiments import records
 from mvweb.services.storage import pictures
-
-Value = TypeVar("Value")
 
 
 def last_to_undo(catalog: Catalog) -> Change:
@@ -124,7 +121,7 @@ def _reverted(made: Difference, now: ProductState) -> ProductState:
 
 
 def _reverted_details(before: Details, after: Details, now: Details) -> Details:
-    def reverted(old: Value, new: Value, current: Value) -> Value:
+    def reverted[Value](old: Value, new: Value, current: Value) -> Value:
         return old if current == new else current
 
     attributes = {

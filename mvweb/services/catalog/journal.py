@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from cachetools import LRUCache
@@ -54,11 +54,8 @@ class Amendable(Protocol):
         """With the products that have these ids as `fresh` has them, or gone if it lacks them."""
 
 
-Value = TypeVar("Value", bound=Amendable)
-
-
 @dataclass
-class _Readings(Generic[Value]):
+class _Readings[Value: Amendable]:
     """Each value goes with the catalogue's `edits` from just before it was read."""
 
     whole: tuple[int, Value] | None = None
@@ -66,7 +63,7 @@ class _Readings(Generic[Value]):
     guard: threading.Lock = field(default_factory=threading.Lock)
 
 
-class Followed(Generic[Value]):
+class Followed[Value: Amendable]:
     """Decorates a function that reads a `Scope`. It then takes a catalogue, and is kept current."""
 
     def __init__(self, read: Callable[..., Value]) -> None:

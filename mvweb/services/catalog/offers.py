@@ -91,6 +91,6 @@ def _link(stated: str, product: Product, shop: Storefront) -> str | None:
                 lambda found: quote(values[folded(found[1])], ""), shop.link_pattern
             )
         parts = urlsplit(link)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
     return link if parts.scheme in {"http", "https"} and parts.hostname else None

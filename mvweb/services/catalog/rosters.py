@@ -20,7 +20,7 @@ class Roster(NamedTuple):
     products: Array
     numbers: Array
 
-    def amended(self, changed: Array, fresh: "Roster") -> "Roster":
+    def amended(self, changed: Array, fresh: Roster) -> Roster:
         is_unchanged = ~is_among(self.products, changed)
         return Roster(
             np.append(self.products[is_unchanged], fresh.products),

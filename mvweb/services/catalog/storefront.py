@@ -34,7 +34,7 @@ class Storefront:
     button: str = ""
 
     @classmethod
-    def of(cls, catalog: Catalog) -> "Storefront":
+    def of(cls, catalog: Catalog) -> Storefront:
         return cls(**catalog.storefront)
 
     def save(self, catalog: Catalog) -> None:

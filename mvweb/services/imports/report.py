@@ -43,7 +43,7 @@ class Report:
     guesses: list[Guess]
 
     @classmethod
-    def of(cls, plan: Plan, warnings: dict[str, str]) -> "Report":
+    def of(cls, plan: Plan, warnings: dict[str, str]) -> Report:
         tally, shared = _Tally(plan), SharedPictures(plan.listed.outcomes)
         for key, product in plan.listed.items():
             tally.add(key, product)

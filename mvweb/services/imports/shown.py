@@ -25,7 +25,7 @@ class Shown:
     length: int = 0
 
     @classmethod
-    def stored(cls, folder: str, differences: Iterable[Difference]) -> "Shown":
+    def stored(cls, folder: str, differences: Iterable[Difference]) -> Shown:
         key, length = f"{folder}/{uuid.uuid4().hex}.jsonl.gz", 0
         with tempfile.TemporaryFile(dir=settings.MVWEB.home) as file:
             with gzip.open(file, "wt", compresslevel=1) as lines:

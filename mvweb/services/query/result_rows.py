@@ -21,7 +21,7 @@ class Result:
     # What sets it apart from its twins.
     differs: dict[str, str] = field(default_factory=dict)
     # The others that fill its place with it, if that was asked for.
-    variants: Sequence["Result"] = ()
+    variants: Sequence[Result] = ()
 
     @property
     def picture(self) -> str | None:
@@ -50,7 +50,7 @@ class Found:
     @classmethod
     def of(
         cls, method: str, answer: Answer, top: int, is_grouped: bool, liked: Product | None = None
-    ) -> "Found":
+    ) -> Found:
         """Where variants fill one place, those of the `liked` product fill none."""
         regions = [(region, result_of(region.hit)) for region in answer.regions]
         groups = grouped_results(answer.hits)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from mvweb.models import Product
 from mvweb.services.catalog import catalogs
@@ -32,7 +32,6 @@ MAX_SEARCHES = 24
 # If variants leave too few places, so many times more products are ranked.
 WIDENING = 6
 
-Reply = TypeVar("Reply")
 
 logger = logging.getLogger(__name__)
 
@@ -100,7 +99,7 @@ def _ranked(
     return DEFAULT_METHOD, by_words(None, lexicon, text, query, count)
 
 
-def _ask(question: Question, ask: Callable[[Index], Reply]) -> tuple[str, Reply]:
+def _ask[Reply](question: Question, ask: Callable[[Index], Reply]) -> tuple[str, Reply]:
     """The name of the method's index, and its reply."""
     catalog = question.catalog
     method, settings = presets.resolve(catalog, question.method, question.settings)
@@ -139,4 +138,4 @@ def read_uploads(uploads: Sequence[Any], crops: Sequence[str]) -> tuple[list[Pho
     photos = [Photo.read(upload.name, upload) for upload in uploads]
     for photo in photos:
         require_modest(photo)
-    return list(map(HeldPhoto.of, photos, boxes)), boxes
+    return list(map(HeldPhoto.of, photos, boxes, strict=True)), boxes

@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 
 
 def calibrated(
-    method: "Auto",
+    method: Auto,
     corpus: Corpus,
     sample: Sample,
     trials: Trials,
@@ -109,7 +109,7 @@ def _twins(index: Index, trial: Trial) -> Array:
     return index.layout.products[index.layout.twins_of_product(trial.product)]
 
 
-def _index(method: "Auto", model: AutoModel, corpus: Corpus) -> Index:
+def _index(method: Auto, model: AutoModel, corpus: Corpus) -> Index:
     segment = method.segment(model, corpus)
     layout = Layout([segment.members])
     return Index(method, model, [segment], layout, corpus.store).with_exact_stores()

@@ -37,7 +37,7 @@ SKETCH_WIDTH = 256
 CACHE_BYTES = 300 << 20
 
 
-def fit_model(method: "Auto", corpus: Corpus) -> AutoModel:
+def fit_model(method: Auto, corpus: Corpus) -> AutoModel:
     encoder, random = method.extractor(), np.random.default_rng(0)
     corpus = replace(corpus, store=CachedStore(corpus.store, RecentFeatures(CACHE_BYTES)))
     sample = draw_sample(corpus, encoder, random)

@@ -54,7 +54,7 @@ class Grid:
     uncomputed: Sequence[str] = ()
 
     @classmethod
-    def of(cls, name: str, records: Iterator[Record]) -> "Grid":
+    def of(cls, name: str, records: Iterator[Record]) -> Grid:
         head = []
         for record in islice(records, HEADER_WITHIN + SAMPLE_ROWS):
             if any(islice(record.cells, MAX_COLUMNS, None)):
@@ -83,12 +83,12 @@ class Table:
     preamble: list[str]
 
     @classmethod
-    def below(cls, grid: Grid, header: int) -> "Table":
+    def below(cls, grid: Grid, header: int) -> Table:
         titles = [title.strip() for title in grid.head[header].cells] if grid.head else []
         return cls.titled(grid, titles, header + 1, header)
 
     @classmethod
-    def titled(cls, grid: Grid, titles: list[str], start: int, above: int) -> "Table":
+    def titled(cls, grid: Grid, titles: list[str], start: int, above: int) -> Table:
         """Its rows begin at `start`, and the first `above` rows are no part of it."""
         sample = grid.head[start:]
         if not grid.is_text:
