@@ -72,4 +72,4 @@ def _in_use(pictures: list[str]) -> set[str]:
         model._default_manager.filter(picture__in=pictures).order_by().values_list("picture")
         for model in PICTURE_USERS
     )
-    return {picture for (picture,) in first.union(*others)}
+    return {picture for (picture,) in first.union(*others).order_by()}
