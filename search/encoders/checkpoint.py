@@ -12,6 +12,7 @@ from typing import Any
 
 import platformdirs
 
+from search.encoders import hub
 from search.errors import InputError
 
 DEFAULT_CHECKPOINT = "google/siglip2-base-patch16-224"
@@ -22,6 +23,7 @@ TOKENIZER, TEXT_LENGTH = "tokenizer.model", 64
 FORMAT = 1
 # A user's own encoder has this type. It is a folder with a description, or a name with a prefix.
 OWN, DESCRIPTION, PLUGIN = "own", "encoder.json", "plugin:"
+WITHOUT_HUB = "set MVWEB_ENCODER to a folder that holds the encoder"
 
 logger = logging.getLogger(__name__)
 
@@ -168,37 +170,18 @@ def find_tokenizer(name: str) -> Path | None:
     """SigLIP 2's tokenizer, or None if the checkpoint has none. A failed download is an error."""
     if Path(name).is_dir():
         return file if (file := Path(name, TOKENIZER)).is_file() else None
-    import huggingface_hub as hub
-
-    try:
-        known = hub.try_to_load_from_cache(name, TOKENIZER) or hub.hf_hub_download(name, TOKENIZER)
-    except hub.errors.RemoteEntryNotFoundError:
-        return None
-    except Exception as error:  # The client raises its HTTP library's errors as well as its own.
-        raise InputError(
-            f"Product names need the {TOKENIZER} of {name}, and downloading it from Hugging Face "
-            f"failed ({type(error).__name__}). Check the connection and try again, or set "
-            "MVWEB_ENCODER to a folder that holds the encoder."
-        ) from error
-    return Path(known) if isinstance(known, str) else None  # Else the Hub is known to have none.
+    return hub.cached(name, TOKENIZER) or hub.download(name, TOKENIZER, WITHOUT_HUB)
 
 
 def _from_hub(name: str) -> Path:
-    import huggingface_hub as hub
-
-    try:
-        weights = hub.try_to_load_from_cache(name, WEIGHTS)
-        if not isinstance(weights, str):
-            logger.info("Downloading %s from Hugging Face (once; 1.5 GB for the default)", name)
-            hub.hf_hub_download(name, CONFIG)
-            weights = hub.hf_hub_download(name, WEIGHTS)
-    except Exception as error:  # The client raises its HTTP library's errors as well as its own.
-        raise InputError(
-            f"The encoder {name} is not a folder, and downloading it from Hugging Face failed "
-            f"({type(error).__name__}). Check the name and the connection, or set MVWEB_ENCODER "
-            "to a folder that holds it."
-        ) from error
-    return Path(weights).parent
+    if weights := hub.cached(name, WEIGHTS):
+        return weights.parent
+    logger.info("Downloading %s from Hugging Face (once; 1.5 GB for the default)", name)
+    for file in (CONFIG, WEIGHTS):
+        if (downloaded := hub.download(name, file, WITHOUT_HUB)) is None:
+            raise InputError(f"The encoder {name} has no {file}")
+        folder = downloaded.parent
+    return folder
 
 
 def file_digest(file: Path) -> str:

@@ -10,6 +10,7 @@ from PIL import Image
 
 from search.arrays import Array
 from search.corpus import Progress
+from search.encoders import hub
 from search.encoders.checkpoint import CONFIG, VOCABULARY, WEIGHTS, DetectorCheckpoint
 from search.encoders.encoder import Network
 from search.errors import InputError
@@ -22,6 +23,7 @@ OBJECTS_VERSION = 1
 FILES = (CONFIG, VOCABULARY, WEIGHTS)
 # As a detector's name, this stands for doing without one.
 NO_DETECTOR = "none"
+WITHOUT_HUB = f"set MVWEB_DETECTOR to a folder that holds the detector, or to {NO_DETECTOR}"
 MOST_OBJECTS = 50
 # Scores differ much between kinds of thing, so a box needs this share of the photo's best score.
 SCORE_SHARE = 0.3
@@ -103,13 +105,8 @@ def local_detector(name: str) -> Detector | None:
     if Path(name).is_dir():
         is_whole = all(Path(name, file).is_file() for file in FILES)
         return _detector_in(Path(name).resolve()) if is_whole else None
-    import huggingface_hub as hub
-
-    try:
-        weights = hub.try_to_load_from_cache(name, WEIGHTS)
-    except hub.errors.HFValidationError:
-        return None
-    return _detector_in(Path(weights).parent) if isinstance(weights, str) else None
+    weights = hub.cached(name, WEIGHTS)
+    return _detector_in(weights.parent) if weights else None
 
 
 def fetch_detector(name: str, progress: Progress) -> None:
@@ -117,18 +114,10 @@ def fetch_detector(name: str, progress: Progress) -> None:
     if name == NO_DETECTOR:
         return
     if not Path(name).is_dir() and local_detector(name) is None:
-        import huggingface_hub as hub
-
         progress.stage("Downloading the object detector (once; 0.6 GB)")
-        try:
-            for file in FILES:
-                hub.hf_hub_download(name, file)
-        except Exception as error:  # The client raises its HTTP library's errors and its own.
-            raise InputError(
-                f"The detector {name} is not a folder, and downloading it from Hugging Face "
-                f"failed ({type(error).__name__}). Check the connection, or set MVWEB_DETECTOR to "
-                f"a folder that holds it, or to {NO_DETECTOR}."
-            ) from error
+        for file in FILES:
+            if hub.download(name, file, WITHOUT_HUB) is None:
+                break
     if (detector := local_detector(name)) is None:
         raise InputError(f"The detector {name} needs the files {', '.join(FILES)}")
     _ = detector.network

@@ -67,6 +67,6 @@ def test_a_failed_download_of_the_tokenizer_is_an_error_and_is_tried_again(monke
         return outcome
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    with pytest.raises(InputError, match=r"tokenizer\.model of maker/model.* failed"):
+    with pytest.raises(InputError, match=r"maker/model .* tokenizer\.model .* failed"):
         find_tokenizer("maker/model")
     assert find_tokenizer("maker/model") == tmp_path / "tokenizer.model"
