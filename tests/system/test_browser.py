@@ -104,6 +104,29 @@ def test_a_photo_that_is_chosen_before_the_script_has_loaded_is_searched(page, i
         expect(page.locator("[data-product]").first).to_have_attribute("data-product", "p2")
 
 
+def test_an_import_outlasts_a_proxys_error_and_its_form_works_after_back(page, installed, tmp_path):
+    write(tmp_path, {"shop.zip": zipped(shop(range(2)))})
+    with installed.serve("--no-workers") as server:
+        create_first_account(page, server)
+        page.get_by_role("link", name="Import products").click()
+        page.get_by_label("Choose a file").set_input_files(tmp_path / "shop.zip")
+        preview, held = page.get_by_role("button", name="Preview"), []
+        page.route(page.url, lambda route: held.append(route), times=1)
+        preview.click()
+        expect(preview).to_be_disabled()
+        # Playwright turns off the cache from which Back would restore the page with this event.
+        page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', {persisted: true}))")
+        expect(preview).to_be_enabled()
+        release(page, held)
+
+        expect(page.locator("#live[data-live]")).to_be_visible()
+        page.route(page.url, lambda route: route.fulfill(status=502, body="Bad gateway"))
+        for _ in range(2):
+            with page.expect_response(page.url) as failed:
+                assert page.locator("#live[data-live]").is_visible()
+            assert failed.value.request.resource_type == "fetch"
+
+
 def test_an_export_a_crop_a_filter_and_a_confirmation(page, installed, pictures, tmp_path):
     rows = [f"item-{n},Item {n},Kind {n % 2},{pictures.url}/{n}.jpg" for n in range(8)]
     pictures.pictures = {f"/{n}.jpg": photo(n) for n in range(8)}

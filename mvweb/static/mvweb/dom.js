@@ -7,7 +7,7 @@ export function make(tag, properties = {}, ...children) {
 export const copyOf = (template) => document.querySelector(template).content.firstElementChild.cloneNode(true);
 
 /** A form's token would be out of date after a new login, and the cookie's never is. */
-export const csrfHeader = () => ({ "X-CSRFToken": /csrftoken=(\w+)/.exec(document.cookie)?.[1] ?? "" });
+export const csrfHeader = () => ({ "X-CSRFToken": /(?:^|; )csrftoken=(\w+)/.exec(document.cookie)?.[1] ?? "" });
 
 export function formOf(fields) {
   const body = new FormData();

@@ -39,6 +39,7 @@ async function refresh() {
   if (!shown) return;
   try {
     const reply = await fetch(location.href);
+    if (reply.status >= 500) throw new Error(reply.statusText);
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     const fresh = page.querySelector("#live");
     if (!fresh?.matches("[data-live]") && !hasInput) return location.reload();
@@ -49,7 +50,7 @@ async function refresh() {
       document.dispatchEvent(new Event("refreshed"));
     }
   } catch {
-    // The server is restarting. The next round will find it.
+    // The server is restarting, perhaps behind a proxy that answers for it. The next round will find it.
   }
   setTimeout(refresh, 1000);
 }

@@ -33,6 +33,12 @@ function fail(message) {
   bar.hidden = true;
 }
 
+// Back may bring the page as it was left, in the middle of sending.
+addEventListener("pageshow", () => {
+  button.disabled = false;
+  bar.hidden = true;
+});
+
 async function walk(entry) {
   if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((ok, no) => entry.file(ok, no))]];
   const reader = entry.createReader();
