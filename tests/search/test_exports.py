@@ -200,6 +200,14 @@ T1,"Root/Hot\\/Cold/Tea, loose",1.500000,2,/t/e/a.jpg,"{pairs}"
     assert listing.entries[0].file.label == "https://shop.test/media/catalog/product/t/e/a.jpg"
 
 
+def test_a_price_among_magentos_variations_is_the_products_price(tmp_path):
+    table = f"""sku,product_type,base_image,configurable_variations
+tee,configurable,"{A}","sku=tee-s,size=S,price=9.50|sku=tee-m,size=M,price=9.50"
+"""
+    product = product_of(tmp_path, table)
+    assert (product["price"], product["size"]) == ("9.50", "S, M")
+
+
 def test_prestashop_combinations_and_its_translated_list(tmp_path):
     combinations = """Product ID*;Attribute (Name:Type:Position)*;Value (Value:Position)*;\
 Reference;EAN-13;Image URLs (x,y,z...)

@@ -80,7 +80,7 @@ def test_the_fit_agrees_with_scikit_learn_and_is_calibrated(monkeypatch):
         for row, right in zip(signals, is_right, strict=True)
     ]
     weights = fitting.fit_weights({"all": [examples]})
-    expected = LogisticRegression(C=1e9).fit(signals, is_right).decision_function(signals)
+    expected = LogisticRegression(alpha=0).fit(signals, is_right).decision_function(signals)
     np.testing.assert_allclose(weights.log_odds(signals), expected, atol=0.02)
     said, right, _ = reliability(expit(weights.log_odds(signals)), is_right, is_right & False)
     np.testing.assert_allclose(said, right, atol=0.02)

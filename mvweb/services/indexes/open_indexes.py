@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from dataclasses import dataclass
 
-from cachetools import LRUCache
+from cachetools import Cache, LRUCache
 from django.db.models import QuerySet
 
 from mvweb.models import ActiveIndex, Catalog, View
@@ -58,7 +58,8 @@ def active_index(catalog: Catalog, method: str) -> Index:
 def close_unused() -> None:
     """Let go of the indexes that have been deleted or fitted again, and so of their files."""
     with _guard:
-        held = dict(_opened)
+        # The base class reads an entry without counting that as a use.
+        held = {pk: Cache.__getitem__(_opened, pk) for pk in _opened}
     rows = ActiveIndex.objects.filter(pk__in=held, view_count__gt=0)
     versions = dict(rows.values_list("pk", "version"))
     with _guard:
