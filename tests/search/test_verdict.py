@@ -1,5 +1,6 @@
 import csv
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -133,6 +134,27 @@ def test_trials_find_their_rivals_beyond_the_sample(tiny, monkeypatch):
     answers = [index.rank(search) for search in absent]
     assert sum(answer.hits[0].product == 20 + n for n, answer in enumerate(answers)) >= 18
     assert sum(answer.verdict == "match" for answer in answers) <= 4
+
+
+def on_white(number):
+    return ImageOps.expand(generated.package(number), 60, "white")
+
+
+def test_twins_change_neither_the_space_nor_the_trials(tiny):
+    method = get_method("auto", checkpoint=tiny, detector="none", synthetic_views=24)
+    products = [[as_photo(on_white(number))] for number in range(8)]
+    alone, with_twins = (
+        method.fit(Corpus.of(products + [products[3]] * twins)).to_arrays() for twins in (0, 70)
+    )
+    assert len(alone["calibration.plain"]) == 8
+    np.testing.assert_equal(with_twins, alone)
+
+
+def test_a_picture_that_variants_share_is_tried_once(tiny):
+    method = get_method("auto", checkpoint=tiny, detector="none", synthetic_views=0)
+    pictures = [as_photo(on_white(number)) for number in range(9)]
+    variants = list(combinations(pictures, 2))
+    assert len(method.fit(Corpus.of(variants)).calibration.plain) == len(pictures) - 1
 
 
 def test_a_file_that_holds_no_weights_is_refused(tiny, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 
 from search.arrays import Array, bounds_of
 from search.auto.fitting.calibration import calibrated
-from search.auto.fitting.sample import Sample, draw_sample
+from search.auto.fitting.sample import Sample, draw_sample, without_twins
 from search.auto.fitting.synthesis import Synthetic, synthesise
 from search.auto.fitting.trials import plan_trials
 from search.auto.fitting.variation import fit_space
@@ -39,7 +39,9 @@ CACHE_BYTES = 300 << 20
 
 def fit_model(method: Auto, corpus: Corpus) -> AutoModel:
     encoder, random = method.extractor(), np.random.default_rng(0)
-    corpus = replace(corpus, store=CachedStore(corpus.store, RecentFeatures(CACHE_BYTES)))
+    store = CachedStore(corpus.store, RecentFeatures(CACHE_BYTES))
+    # Else the fifty sizes of one screw would shape the space and the thresholds fifty times over.
+    corpus = replace(corpus, views=without_twins(corpus.views), store=store)
     sample = draw_sample(corpus, encoder, random)
     synthetic = synthesise(corpus, encoder, sample, method.synthetic_views, random)
     corpus.progress.stage("Tuning and calibrating", 4)

@@ -1,7 +1,8 @@
 """Searches whose right answer is known, because their photos come from the catalogue itself."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -55,13 +56,16 @@ def plan_trials(sample: Sample, synthetic: Synthetic, store: PictureStore) -> Tr
     held = {view.id for view in split.held}
     # Each product gives one query before any gives a second.
     rounds = zip_longest(*(batched(views, MOST_PHOTOS) for views in retakes.values()))
-    photographed = [
-        real(list(views)) for views in islice(filter(None, chain(*rounds)), MOST_ABSENT)
-    ]
+    photographed = _distinct(real(list(views)) for views in filter(None, chain(*rounds)))
     studio = shuffled_products(views_where(sample.is_studio), seed=0)
     return Trials(
-        present=[*map(real, split.queries), *made],
+        present=_distinct(map(real, split.queries)) + made,
         kept=[view for view in sample.views if view.id not in held],
-        absent=photographed + made,
-        plain=[real(views[:1]) for views in islice(studio.values(), MOST_ABSENT)],
+        absent=photographed[:MOST_ABSENT] + made,
+        plain=_distinct(real(views[:1]) for views in studio.values())[:MOST_ABSENT],
     )
+
+
+def _distinct(trials: Iterable[Trial]) -> list[Trial]:
+    """Variants that share some of their pictures would all ask with the same ones."""
+    return list({trial.query.pictures: trial for trial in trials}.values())
