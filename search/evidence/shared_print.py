@@ -3,8 +3,9 @@
 Texts are compared as sets of three-letter pieces, so a misread letter costs only a few of those.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -22,6 +23,8 @@ BY_CHANCE = 2
 VIEWS_PER_RIVAL = 2
 # Print whose absence on the other side means something: all of its characters are this likely.
 CLEAR = 0.8
+# A picture's line that is not so clear counts as any line of the photos with this share in common.
+NEARLY_SPELT = 0.8
 # Print outside this is often a neighbour's.
 CENTRAL = Box(0.15, 0.1, 0.85, 0.9)
 
@@ -44,9 +47,9 @@ class SharedPrint(Evidence):
         for rival in range(len(rivals)):
             nearest = rivals.nearest_pictures(rival, rivals.clearest_photo)[:VIEWS_PER_RIVAL]
             views = list(TrimmedPictures(rivals.store).features(self.reader, nearest))
-            own = _pieces(line for view in views for line in view.lines)
-            own |= _pieces_of_words(rivals.title(rival))
-            found.append(seen & own)
+            on_pictures = [line for view in views for line in view.lines]
+            own = _pieces(on_pictures) | _pieces_of_words(rivals.title(rival))
+            found.append(seen & own | _pieces(_misread(lines, on_pictures)))
             # Another side has print that the picture lacks, and a blurred photo lacks print that
             # the picture has. Only both at once speak for another product.
             extra, missing = clearly_seen - own, _pieces(views[0].lines, CLEAR) - seen
@@ -55,6 +58,19 @@ class SharedPrint(Evidence):
         shared = set.intersection(*found)
         gains = np.log1p([max(0, len(pieces - shared) - BY_CHANCE) for pieces in found])
         return Finding(self.weight * gains, conflicts=conflicts)
+
+
+def _misread(in_photos: Sequence[Line], on_pictures: Sequence[Line]) -> list[Line]:
+    """The photos' lines that a rival's pictures seem to have too, although less legibly.
+
+    Without them, a word that two siblings share would speak for the one with the sharper picture.
+    """
+    unclear = [squeezed(line.text) for line in on_pictures if min(line.chances) < CLEAR]
+    return [
+        line
+        for line in in_photos
+        if get_close_matches(squeezed(line.text), unclear, 1, NEARLY_SPELT)
+    ]
 
 
 def _pieces(lines: Iterable[Line], certainty: float = 0) -> set[str]:
