@@ -12,6 +12,8 @@ def test_accuracy_on_real_photos(data, tmp_path):
     mvweb = Installation(tmp_path / "home")
     mvweb.run("ingest", data / "grocery-studio.csv", "--catalog", "shop")
     options = ["--catalog=shop", "--json", "--queries", data / "grocery-quick-3.csv"]
+    # They would double the time, and do not move this set's top-1. Other tests have them.
+    options += ["--set=detector=none", "--set=read_print=false"]
 
     def is_right(line):
         answer = json.loads(line)

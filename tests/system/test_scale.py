@@ -17,6 +17,8 @@ from tests.system.cluster import LONG, Cluster
 from tests.system.conftest import sql
 from tests.system.services import ROOT, program
 
+CLIENTS = 16 if LONG else 4
+
 
 def ranked(mvweb, products, folder, *options):
     """The best five for each product's photo, through Milvus's shortlist."""
@@ -56,8 +58,8 @@ def test_many_clients_search_during_an_import_and_a_backup(cluster, installed, s
             assert cluster.search(None, photos=photos)["results"][0]["product"] == f"p{product}"
             memory.append(web.memory_info().rss)
 
-    with ThreadPoolExecutor(16) as pool:
-        clients = [pool.submit(client, number % 8) for number in range(16)]
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [pool.submit(client, number % 8) for number in range(CLIENTS)]
         try:
             end = time.monotonic() + 300 * LONG
             source = write(tmp_path / "more", shop(range(8, 30)))
