@@ -9,6 +9,8 @@ from tests.system.cluster import Cluster
 from tests.system.services import program
 
 PHONE = {"width": 390, "height": 844}
+# On a busy machine, the first search with the real networks can take over half a minute.
+PATIENCE_MS = 180_000
 
 
 def sql(installation, statement):
@@ -28,11 +30,12 @@ def page():
     """A phone-sized page. A script error, or a request that the page's policy blocks, fails."""
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=PATIENCE_MS)
     problems = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"))
         page = browser.new_page(viewport=PHONE)
+        page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("console", lambda log: "Security Policy" in log.text and problems.append(log.text))
         page.on("dialog", lambda dialog: dialog.accept())

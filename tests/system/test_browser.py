@@ -271,7 +271,7 @@ def test_no_click_loses_a_confirmation_or_acts_twice(page, installed, tmp_path):
         page.get_by_role("button", name="Preview").click()
         expect(page.locator("[data-difference=p0]")).to_contain_text("Removed")
         page.get_by_role("button", name="Import").dblclick()
-        expect(page.locator("[data-state]")).to_have_text("Done", timeout=120_000)
+        expect(page.locator("[data-state]")).to_have_text("Done")
         page.get_by_role("link", name="See or undo the changes").click()
         page.get_by_role("button", name="Undo").click()
         expect(page.get_by_role("status")).to_contain_text("Undid “Sync with next.zip”")
