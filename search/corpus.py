@@ -1,6 +1,7 @@
 """What a method is built from: views of products, and a store that has their pictures."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -39,6 +40,18 @@ class View(NamedTuple):
     picture: str
     name: Name = Name()  # Its product's.
     is_confirmed: bool = False  # It was a photo in a search.
+
+
+def without_twins(views: Sequence[View]) -> list[View]:
+    """Of the products that have the very same pictures, only the first keeps its views."""
+    pictures_of = defaultdict[int, set[str]](set)
+    for view in views:
+        pictures_of[view.product].add(view.picture)
+    firsts: dict[frozenset[str], int] = {}
+    for product in sorted(pictures_of):
+        firsts.setdefault(frozenset(pictures_of[product]), product)
+    kept = set(firsts.values())
+    return [view for view in views if view.product in kept]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from keras import ops
 from PIL import Image
 
 from search.arrays import Array, unit
-from search.corpus import View
+from search.corpus import View, without_twins
 from search.encoders.checkpoint import KERAS_WEIGHTS, OWN, Checkpoint, VisionConfig, write_config
 from search.encoders.device import gpu_name
 from search.encoders.encoder import Network, encoder_for, network_input
@@ -21,7 +21,7 @@ from search.encoders.networks import load_network
 from search.encoders.vit import Tensor, vision_transformer
 from search.errors import InputError
 from search.images import decode
-from search.imaging.synthetic import cut_out, phone_view
+from search.imaging.synthetic import careless, cut_out, phone_view
 from search.parallel import batched, on_all_cores
 from search.training.loop import Training
 from search.training.recipes import FinetuneRecipe
@@ -29,6 +29,7 @@ from search.training.splits import retrieval_scores
 from search.whitening import Whitening
 
 SCALE, MARGIN = 16.0, 0.2
+LOOK_ALIKES = 3
 GALLERY_VIEWS, CLUTTER_VIEWS = 400, 48
 
 
@@ -51,9 +52,17 @@ class ProxyCosines(keras.Layer):
 
 
 def margin_loss(labels: Tensor, cosines: Tensor) -> Tensor:
-    """A picture must be nearer to its product's proxy than to any other, by a margin."""
+    """A picture must be nearer to its product's proxy than to any other, by a margin.
+
+    The softmax heeds little but the nearest wrong proxy, so the few nearest also get a term each.
+    """
     own = ops.one_hot(ops.cast(ops.reshape(labels, (-1,)), "int32"), cosines.shape[1])
-    return ops.categorical_crossentropy(own, SCALE * (cosines - MARGIN * own), from_logits=True)
+    to_own = ops.sum(cosines * own, axis=1, keepdims=True)
+    # Taking 2 off its cosine puts the picture's own proxy last.
+    to_look_alikes, _ = ops.top_k(cosines - 2 * own, min(LOOK_ALIKES, cosines.shape[1]))
+    against_each = ops.softplus(SCALE * (to_look_alikes - to_own + MARGIN))
+    logits = SCALE * (cosines - MARGIN * own)
+    return ops.categorical_crossentropy(own, logits, from_logits=True) + ops.mean(against_each, 1)
 
 
 class Finetuning(Training[FinetuneRecipe]):
@@ -116,7 +125,8 @@ class Finetuning(Training[FinetuneRecipe]):
 
     @cached_property
     def training(self) -> list[Example]:
-        views = self.split.training[: self.recipe.max_pictures // 2]
+        # No network can tell twins apart, and they would be each other's nearest look-alikes.
+        views = without_twins(self.split.training)[: self.recipe.max_pictures // 2]
         made = range(self.recipe.synthetic_count(len(views)))
         return [*map(Example, views), *(Example(views[n % len(views)], n + 1) for n in made)]
 
@@ -187,7 +197,7 @@ class Finetuning(Training[FinetuneRecipe]):
             return decode(photo, self.config.image_size)
         others = [thing for product, thing in self._clutter if product != example.view.product]
         random = np.random.default_rng([self.recipe.seed, example.seed])
-        return Image.fromarray(phone_view(cut_out(photo), others, random))
+        return Image.fromarray(careless(phone_view(cut_out(photo), others, random), random))
 
     @cached_property
     def _clutter(self) -> list[tuple[int, Array]]:

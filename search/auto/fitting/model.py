@@ -7,7 +7,7 @@ import numpy as np
 
 from search.arrays import Array, bounds_of
 from search.auto.fitting.calibration import calibrated
-from search.auto.fitting.sample import Sample, draw_sample, without_twins
+from search.auto.fitting.sample import Sample, draw_sample
 from search.auto.fitting.synthesis import Synthetic, synthesise
 from search.auto.fitting.trials import plan_trials
 from search.auto.fitting.variation import fit_space
@@ -15,7 +15,7 @@ from search.auto.records import AutoModel, Recipe
 from search.auto.scorer import is_mixed
 from search.auto.signals import Strangers
 from search.auto.space import Space, joined
-from search.corpus import Corpus
+from search.corpus import Corpus, without_twins
 from search.encoders.encoder import TransformerEncoder
 from search.evidence.patches import PatchSpace
 from search.features import CachedStore, RecentFeatures

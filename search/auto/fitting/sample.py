@@ -1,7 +1,6 @@
 """The bounded sample of a catalogue's views that `auto` is fitted on."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,18 +32,6 @@ class Sample:
     is_retake: Array
     # Views that the encoder was not trained on, which alone may serve as queries.
     is_unseen: Array
-
-
-def without_twins(views: Sequence[View]) -> list[View]:
-    """Of the products that have the very same pictures, only the first keeps its views."""
-    pictures_of = defaultdict[int, set[str]](set)
-    for view in views:
-        pictures_of[view.product].add(view.picture)
-    firsts: dict[frozenset[str], int] = {}
-    for product in sorted(pictures_of):
-        firsts.setdefault(frozenset(pictures_of[product]), product)
-    kept = set(firsts.values())
-    return [view for view in views if view.product in kept]
 
 
 def draw_sample(corpus: Corpus, encoder: TransformerEncoder, random: np.random.Generator) -> Sample:
