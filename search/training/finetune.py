@@ -54,15 +54,17 @@ class ProxyCosines(keras.Layer):
 def margin_loss(labels: Tensor, cosines: Tensor) -> Tensor:
     """A picture must be nearer to its product's proxy than to any other, by a margin.
 
-    The softmax heeds little but the nearest wrong proxy, so the few nearest also get a term each.
+    The first term is a softmax over all proxies, which the nearest wrong one dominates. So the
+    second sets the picture's own proxy against each of the few nearest wrong ones, pair by pair.
     """
     own = ops.one_hot(ops.cast(ops.reshape(labels, (-1,)), "int32"), cosines.shape[1])
     to_own = ops.sum(cosines * own, axis=1, keepdims=True)
-    # Taking 2 off its cosine puts the picture's own proxy last.
+    # Cosines lie between -1 and 1, so taking 2 off puts the picture's own proxy last.
     to_look_alikes, _ = ops.top_k(cosines - 2 * own, min(LOOK_ALIKES, cosines.shape[1]))
-    against_each = ops.softplus(SCALE * (to_look_alikes - to_own + MARGIN))
     logits = SCALE * (cosines - MARGIN * own)
-    return ops.categorical_crossentropy(own, logits, from_logits=True) + ops.mean(against_each, 1)
+    against_all = ops.categorical_crossentropy(own, logits, from_logits=True)
+    against_each = ops.softplus(SCALE * (to_look_alikes - to_own + MARGIN))
+    return against_all + ops.mean(against_each, axis=1)
 
 
 class Finetuning(Training[FinetuneRecipe]):
