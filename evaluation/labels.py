@@ -6,9 +6,7 @@ from search.methods import DEFAULT_METHOD, METHODS, TRAINED, get_method
 from search.pipeline.method import AnyMethod
 
 # These name a folder, a file or a model on the Hub, and their last part says enough.
-PLACES = {"checkpoint", "detector", "verdict_weights"}
-# It follows from `checkpoint`.
-IMPLIED = {"text_checkpoint"}
+PLACES = {"checkpoint", "tuned", "detector", "verdict_weights"}
 
 
 def method_title(name: str) -> str:
@@ -22,17 +20,20 @@ def label_of(name: str, method: AnyMethod, encoder_name: str = "") -> str:
     preset = get_method(kind).model_dump(mode="json")
     changed = {
         key: PurePath(value).name if key in PLACES else value
-        for key, value in method.model_dump(mode="json", exclude=IMPLIED).items()
+        for key, value in method.model_dump(mode="json").items()
         if value != preset.get(key)
     }
     remarks = []
+    tuned = changed.pop("tuned", None)
     if encoder := changed.pop("checkpoint", None):
         if kind == DEFAULT_METHOD:
-            remarks.append(f"on {encoder_name or encoder}")
+            remarks.append(f"on {encoder if tuned else encoder_name or encoder}")
         elif kind in TRAINED:
             title = f"{METHODS[kind].title} {encoder_name or encoder}"
         else:
             title = encoder_name or encoder
+    if tuned:
+        remarks.append(f"with {encoder_name or tuned}")
     if "verify" in changed:
         remarks.append("verified" if changed.pop("verify") else "unverified")
     remarks += [f"{key}={_as_typed(value)}" for key, value in changed.items()]

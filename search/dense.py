@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from search.arrays import Array, unit
 from search.corpus import Corpus
@@ -21,21 +21,23 @@ from search.pipeline.vectors import VectorScorer
 from search.records import Record
 
 
+def _from_anywhere(name: str) -> str:
+    """A saved setting is also read by processes that work in another folder."""
+    return str(Path(name).absolute()) if name and Path(name).is_dir() else name
+
+
+EncoderName = Annotated[str, AfterValidator(_from_anywhere)]
+
+
 class VectorMethod[Fitted: Record, Content: Record](Method[Fitted, Content]):
     """The settings of every method that has a network and a shortlist."""
 
     query_time: ClassVar[frozenset[str]] = Method.query_time | {"shortlist"}
 
-    checkpoint: str = DEFAULT_CHECKPOINT
+    checkpoint: EncoderName = DEFAULT_CHECKPOINT
     # Whether the vectors of an early fusion are scaled back to unit length.
     renormalise: bool = True
     shortlist: int = Field(default=100, ge=1)
-
-    @field_validator("checkpoint")
-    @classmethod
-    def _from_anywhere(cls, name: str) -> str:
-        """A saved setting is also read by processes that work in another folder."""
-        return str(Path(name).absolute()) if name and Path(name).is_dir() else name
 
 
 @dataclass(frozen=True, eq=False)

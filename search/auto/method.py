@@ -15,8 +15,8 @@ from search.auto.space import joined, query_vectors
 from search.auto.verdict import AutoJudge, Thresholds
 from search.auto.weights import read_weights
 from search.corpus import Corpus, Progress
-from search.dense import VectorMethod
-from search.encoders.checkpoint import DEFAULT_DETECTOR, find_checkpoint
+from search.dense import EncoderName, VectorMethod
+from search.encoders.checkpoint import DEFAULT_DETECTOR, find_encoder
 from search.encoders.detector import fetch_detector, local_detector
 from search.encoders.encoder import TransformerEncoder, encoder_for
 from search.encoders.print_reader import PrintReader
@@ -67,14 +67,14 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     keypoints: Literal["never", "unsure", "always"] = "unsure"
     # A file from `mvweb calibrate`, in place of the shipped weights.
     verdict_weights: str = ""
-    # A fine-tuned encoder cannot read, so this one compares words with the pictures in its place.
-    text_checkpoint: str = ""
+    # The folder of a fine-tuned model of the encoder, whose embedding then counts beside its own.
+    tuned: EncoderName = ""
     synthetic_views: int = Field(default=192, ge=0, le=5000)
     real_weight: float = Field(default=1.0, ge=0)
     inner_weight: float = Field(default=0.6, ge=0)
 
     def extractor(self) -> TransformerEncoder:
-        encoder = encoder_for(find_checkpoint(self.checkpoint))
+        encoder = encoder_for(find_encoder(self.checkpoint, self.tuned))
         if not isinstance(encoder, TransformerEncoder):
             raise InputError("`auto` needs a transformer as its encoder, and this is a VGG")
         return encoder
@@ -86,7 +86,7 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     def text_encoder(self) -> TextEncoder | None:
         from search.encoders.text import text_encoder_for  # A search does without its imports.
 
-        return text_encoder_for(self.text_checkpoint or self.checkpoint)
+        return text_encoder_for(self.checkpoint)
 
     def fit(self, corpus: Corpus) -> AutoModel:
         from search.auto.fitting.model import fit_model  # A search does without these, too.
@@ -111,7 +111,6 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
             is_studio=np.array(is_studio),
             embeddings=np.array(embeddings),
             names=name_vectors,
-            captioned=self._embed_for_words(corpus),
         )
 
     def open(self, fitted: AutoModel, contents: Sequence[AutoViews], layout: Layout) -> Stages:
@@ -144,7 +143,7 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
             fitted.recipe.patch_weight if self.patch_weight is None else self.patch_weight
         )
         embeddings = [content.embeddings for content in contents]
-        name_vectors = [] if self.text_checkpoint else _names_in(contents)
+        name_vectors = _names_in(contents)
         name_weight = NAME_WEIGHT if self.name_weight is None else self.name_weight
         cheap = [
             Patches(
@@ -165,12 +164,11 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
     ) -> Meanings | None:
         if not (name_vectors := _names_in(contents)) or not (encoder := self.text_encoder()):
             return None
-        pictures = [one.embeddings if one.captioned is None else one.captioned for one in contents]
+        pictures = [content.embeddings for content in contents]
         return Meanings(encoder, layout, register, pictures, name_vectors)
 
     def preload(self, corpus: Corpus) -> None:
         self._embed_names(corpus)
-        self._embed_for_words(corpus)
 
     def equip(self, progress: Progress) -> None:
         try:
@@ -182,16 +180,6 @@ class Auto(VectorMethod[AutoModel, AutoViews]):
         """A vector for each view's name, if the views have names and the encoder can read them."""
         encoder = self.text_encoder() if any(any(view.name) for view in corpus.views) else None
         return names.embedded(encoder, corpus) if encoder else None
-
-    def _embed_for_words(self, corpus: Corpus) -> Array | None:
-        if not (self.text_checkpoint and self.reads_names):
-            return None
-        corpus.progress.stage("Preparing the pictures for words", len(corpus.views))
-        embeddings = []
-        for picture in corpus.features(encoder_for(find_checkpoint(self.text_checkpoint))):
-            embeddings.append(picture.embedding.astype(np.float16))
-            corpus.progress.advance()
-        return np.array(embeddings)
 
     def needs_refit(
         self, fitted_on: Sequence[AutoViews], appended: Sequence[AutoViews], added: Corpus

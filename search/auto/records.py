@@ -64,5 +64,3 @@ class AutoViews(Record):
     # The encoder's own embedding of the picture, and of its product's name if names are read.
     embeddings: Array
     names: Array | None
-    # Its embedding in the names' space, if that is another encoder's.
-    captioned: Array | None = None

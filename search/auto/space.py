@@ -1,4 +1,4 @@
-"""The space in which `auto` compares pictures: two layers, joined and whitened."""
+"""The space in which `auto` compares pictures: their features, joined and whitened."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,14 +13,20 @@ from search.records import Record
 from search.whitening import Whitening
 
 
+def parts_of(picture: TransformerFeatures) -> list[Array]:
+    """Its embedding, its tuned embedding if it has one, and last its inner layer's mean."""
+    parts = (picture.embedding, picture.tuned, picture.inner)
+    return [part for part in parts if part is not None]
+
+
 def joined(features: Iterable[TransformerFeatures]) -> Array:
-    """A row for each picture: its embedding, followed by its inner layer's mean."""
-    return np.array([np.concatenate([picture.embedding, picture.inner]) for picture in features])
+    """A row for each picture, with its parts side by side."""
+    return np.array([np.concatenate(parts_of(picture)) for picture in features])
 
 
 @dataclass(frozen=True, eq=False)
 class Space(Record):
-    # These weigh the two layers against each other.
+    # These weigh the parts against each other.
     scales: Array
     whitening: Whitening
 

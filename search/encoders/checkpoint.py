@@ -5,7 +5,7 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -80,6 +80,11 @@ class Checkpoint:
         return self.folder / (KERAS_WEIGHTS if self.is_ours else WEIGHTS)
 
     @property
+    def folders(self) -> tuple[Path, ...]:
+        """From these, `find_encoder` gives it again in another process."""
+        return (self.folder,)
+
+    @property
     def trained_on(self) -> frozenset[str]:
         """The digests of the pictures that it has learned from."""
         return frozenset(self.stated.get("trained_on", ()))
@@ -117,6 +122,26 @@ class Checkpoint:
     def fingerprint(self) -> str:
         """Names the shape and the weights, wherever they lie."""
         return hashlib.sha256(f"{self.config}{file_digest(self.weights)}".encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Paired(Checkpoint):
+    """An encoder with a fine-tuned model of it, which gives each picture a second embedding."""
+
+    tuned: Checkpoint
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return self.folder, self.tuned.folder
+
+    @property
+    def trained_on(self) -> frozenset[str]:
+        return super().trained_on | self.tuned.trained_on
+
+    @cached_property
+    def fingerprint(self) -> str:
+        both = Checkpoint(self.folder).fingerprint + self.tuned.fingerprint
+        return hashlib.sha256(both.encode()).hexdigest()[:16]
 
 
 class DetectorCheckpoint(Checkpoint):
@@ -164,6 +189,25 @@ def find_checkpoint(name: str) -> Checkpoint:
     if not checkpoint.weights.is_file():
         raise InputError(f"The encoder {name} has no {checkpoint.weights.name}")
     return checkpoint
+
+
+@cache
+def find_encoder(name: str, tuned_name: str = "") -> Checkpoint:
+    """The checkpoint of that name, paired with the fine-tuned model if one is named."""
+    if not tuned_name:
+        return find_checkpoint(name)
+    untuned, tuned = find_checkpoint(name), find_checkpoint(tuned_name)
+    shapes = [
+        replace(config, projected=True)
+        for config in (untuned.config, tuned.config)
+        if isinstance(config, VisionConfig) and config.model_type != OWN
+    ]
+    if len(shapes) < 2 or shapes[0] != shapes[1]:
+        raise InputError(
+            f"The fine-tuned model was made from another kind of encoder than {name}. "
+            "Go back to the untuned encoder, or train again."
+        )
+    return Paired(untuned.folder, tuned)
 
 
 def find_tokenizer(name: str) -> Path | None:

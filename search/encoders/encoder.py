@@ -47,6 +47,8 @@ class TransformerFeatures(Embedded):
     inner: Array
     # The picture has a plain border.
     is_studio: bool
+    # A fine-tuned model's embedding, of unit length, if the encoder is paired with one.
+    tuned: Array | None = None
 
     def to_arrays(self, prefix: str = "") -> Arrays:
         """Vectors are stored as float16. A token's numbers get 16 levels, two to a byte."""
@@ -56,6 +58,7 @@ class TransformerFeatures(Embedded):
             embedding=self.embedding.astype(np.float16),
             tokens=levels[:, ::2] << 4 | levels[:, 1::2],
             inner=self.inner.astype(np.float16),
+            tuned=None if self.tuned is None else self.tuned.astype(np.float16),
         )
         return Record.to_arrays(halved, prefix)
 
@@ -70,6 +73,7 @@ class TransformerFeatures(Embedded):
             embedding=stored.embedding.astype(np.float32),
             tokens=(levels.reshape(len(levels), -1) - 8) * TOKEN_STEP + TOKEN_STEP // 2,
             inner=stored.inner.astype(np.float32),
+            tuned=None if stored.tuned is None else stored.tuned.astype(np.float32),
         )
 
     def rounded(self) -> Self:
@@ -138,7 +142,7 @@ class TransformerEncoder(Encoder[TransformerFeatures]):
     record = TransformerFeatures
 
     def _features(self, pixels: Array, outputs: Sequence[Array]) -> TransformerFeatures:
-        embedding, wide, narrowed = outputs
+        embedding, wide, narrowed, *tuned = outputs
         lengths = np.sqrt(squared_lengths(wide)) + 1e-12
         tokens = narrowed * (TOKEN_SCALE / lengths[:, None])
         return TransformerFeatures(
@@ -146,6 +150,7 @@ class TransformerEncoder(Encoder[TransformerFeatures]):
             tokens=tokens.round().clip(-127, 127).astype(np.int8),
             inner=(centre_weights(len(wide)) / lengths) @ wide,
             is_studio=plain_backdrop(pixels) is not None,
+            tuned=unit(tuned[0]) if tuned else None,
         ).rounded()
 
 

@@ -1,4 +1,4 @@
-"""Converts a Keras model for OpenVINO: `python -m search.encoders.export CHECKPOINT TOWER TARGET`.
+"""Converts a Keras model for OpenVINO: `python -m search.encoders.export TOWER TARGET FOLDER...`.
 
 This runs as a process of its own, so that a process that searches never holds TensorFlow.
 """
@@ -14,7 +14,7 @@ import keras
 import nncf
 import openvino
 
-from search.encoders.checkpoint import DetectorCheckpoint, find_checkpoint
+from search.encoders.checkpoint import DetectorCheckpoint, find_encoder
 from search.encoders.int8 import quantised
 from search.encoders.networks import feature_network
 from search.encoders.owl import detector_network
@@ -42,7 +42,7 @@ def export(model: keras.Model, target: Path, model_type: str) -> None:
 
 
 if __name__ == "__main__":
-    checkpoint, tower, target = find_checkpoint(sys.argv[1]), sys.argv[2], Path(sys.argv[3])
+    tower, target, checkpoint = sys.argv[1], Path(sys.argv[2]), find_encoder(*sys.argv[3:])
     if tower == "text":
         export(load_text_tower(checkpoint), target, checkpoint.text_config.model_type)
     elif tower == "objects":

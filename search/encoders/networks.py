@@ -1,12 +1,15 @@
 """A checkpoint as a Keras model, and the outputs that search takes from it."""
 
+from itertools import takewhile
+
 import keras
+import numpy as np
 from keras import ops
 
-from search.encoders.checkpoint import Checkpoint, VggConfig, VisionConfig
+from search.encoders.checkpoint import Checkpoint, Paired, VggConfig, VisionConfig
 from search.encoders.encoder import narrowing
 from search.encoders.vgg import vgg
-from search.encoders.vit import vision_transformer
+from search.encoders.vit import Tensor, vision_transformer
 from search.encoders.weights import load_pretrained
 
 
@@ -28,4 +31,22 @@ def feature_network(checkpoint: Checkpoint) -> keras.Model:
     depth = max(0, config.num_hidden_layers * 3 // 4 - 1)
     tokens = model.get_layer(f"block{depth}").output[:, -(config.grid**2) :]
     narrowed = ops.matmul(ops.cast(tokens, "float32"), narrowing(config.hidden_size))
-    return keras.Model(model.input, [model.output, tokens, narrowed])
+    outputs = [model.output, tokens, narrowed]
+    if isinstance(checkpoint, Paired):
+        outputs.append(_branched_off(model, load_network(checkpoint.tuned)))
+    return keras.Model(model.input, outputs)
+
+
+def _branched_off(untuned: keras.Model, tuned: keras.Model) -> Tensor:
+    """The tuned embedding of `untuned`'s input. The layers that tuning left alone run only once."""
+    shared = list(takewhile(_are_alike, zip(untuned.layers, tuned.layers, strict=False)))
+    values = untuned.layers[len(shared) - 1].output
+    for layer in tuned.layers[len(shared) :]:
+        layer.name += "_tuned"  # A model's layers need names of their own.
+        values = layer(values)
+    return values
+
+
+def _are_alike(layers: tuple[keras.Layer, keras.Layer]) -> bool:
+    one, other = (layer.get_weights() for layer in layers)
+    return all(map(np.array_equal, one, other, strict=True))

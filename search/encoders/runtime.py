@@ -88,7 +88,14 @@ def exported(
         if not (target.exists() and target.with_suffix(".bin").exists()):
             logger.info("Compiling the %s encoder for this CPU (once; under a minute)", tower)
             done = subprocess.run(
-                [sys.executable, "-m", "search.encoders.export", checkpoint.folder, tower, target],
+                [
+                    sys.executable,
+                    "-m",
+                    "search.encoders.export",
+                    tower,
+                    target,
+                    *checkpoint.folders,
+                ],
                 cwd=Path(__file__).parents[2],  # So that no other package named `search` is found.
                 capture_output=True,
                 text=True,

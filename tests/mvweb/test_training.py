@@ -6,12 +6,13 @@ import pytest
 from django.core.management import CommandError
 
 from evaluation.curves import training_curves
+from evaluation.labels import label_of
 from mvweb.models import TrainedModel
 from mvweb.services import jobs
 from mvweb.services.catalog import edits
 from mvweb.services.catalog.contents import NO_DETAILS
 from mvweb.services.experiments import trained_models, training
-from mvweb.services.indexes import indexing
+from mvweb.services.indexes import indexing, presets
 from mvweb.services.storage import files
 from search.corpus import Progress
 from search.encoders.checkpoint import KERAS_WEIGHTS, find_checkpoint, write_config
@@ -80,8 +81,8 @@ def test_a_cancelled_fine_tuning_resumes_and_can_be_the_encoder(
         refusal = words(admin_client.post(f"/jobs/models/{model.pk}/delete/", follow=True))
         assert ("Go back to the untuned" if use == "yes" else "still use this model") in refusal
         work()
-        checkpoint = catalog.indexes.get(method="auto").settings["checkpoint"]
-        assert (checkpoint == model.folder) == (use == "yes")
+        tuned = catalog.indexes.get(method="auto").settings["tuned"]
+        assert tuned == (model.folder if use == "yes" else "")
         assert search(catalog, query(3)).results[0].product.key == "p3"
 
 
@@ -106,7 +107,7 @@ def test_the_contest_decides_on_the_trainings_own_split_and_the_pages_say_so(
     def search_scores(method, corpus, split):
         assert {view.picture for view in split.kept} == trained_on
         assert len(split.held) == 12
-        return tuned if "models/" in method.checkpoint else current
+        return tuned if method.tuned else current
 
     monkeypatch.setattr(training, "search_scores", search_scores)
     edits.add_product(catalog, "p1", uploads(query(1)), NO_DETAILS)
@@ -115,6 +116,15 @@ def test_the_contest_decides_on_the_trainings_own_split_and_the_pages_say_so(
     assert is_adopted == said.startswith("Adopted")
     pages = [words(admin_client.get(f"/jobs/{path}/")) for path in ("training", model.job_id)]
     assert all(said in page and "Use as encoder" not in page for page in pages)
+
+
+def test_an_adopted_model_joins_the_installations_encoder_and_no_other(tuned_model, catalog, tiny):
+    model, _ = tuned_model
+    trained_models.set_encoder(catalog, model)
+    method = presets.configured(catalog, "auto", {})
+    assert (method.checkpoint, presets.stored(method)["tuned"]) == (tiny, model.folder)
+    assert f", with {model.name}, " in label_of("auto", method, model.name)
+    assert not presets.configured(catalog, "auto", {"checkpoint": tiny}).tuned
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 
 from search.arrays import unit
 from search.corpus import Corpus, Name, View
-from search.encoders.checkpoint import DEFAULT_CHECKPOINT
 from search.fusion import Fusion
 from search.identifiers.register import Identity, Register
 from search.images import Photo
@@ -117,12 +116,9 @@ def clothes(data):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("is_tuned", [False, True])
-def test_words_find_pictures_in_any_language_and_choose_a_photos_variant(clothes, tiny, is_tuned):
+def test_words_find_pictures_in_any_language_and_choose_a_photos_variant(clothes):
     names, pictures, corpus = clothes
-    # Like a fine-tuned encoder, the tiny one cannot read.
-    tuned = {"checkpoint": tiny, "text_checkpoint": DEFAULT_CHECKPOINT} if is_tuned else {}
-    method = get_method("auto").changed({"synthetic_views": 0, "detector": "none", **tuned})
+    method = get_method("auto").changed({"synthetic_views": 0, "detector": "none"})
     index = method.build(corpus)
 
     def first(answer):

@@ -151,7 +151,8 @@ def _configured(catalog: Catalog, name: str, given: Mapping[str, Any]) -> tuple[
 
 
 def _model_name(method: AnyMethod) -> str:
-    folder = presets.stored(method).get("checkpoint")
+    settings = presets.stored(method)
+    folder = settings.get("tuned") or settings.get("checkpoint")
     return next((one.name for one in TrainedModel.objects.all() if one.folder == folder), "")
 
 

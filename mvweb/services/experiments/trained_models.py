@@ -11,6 +11,7 @@ from typing import Any
 
 from django.conf import settings as django_settings
 from django.db import transaction
+from django.db.models import Q
 
 from mvweb.models import ActiveIndex, Catalog, Job, TrainedModel
 from mvweb.services import jobs
@@ -73,9 +74,8 @@ def as_zip(model: TrainedModel) -> io.BytesIO:
 
 
 def delete(model: TrainedModel) -> None:
-    serving = ActiveIndex.objects.filter(settings__checkpoint=model.folder).exclude(
-        method=model.method
-    )
+    is_used = Q(settings__checkpoint=model.folder) | Q(settings__tuned=model.folder)
+    serving = ActiveIndex.objects.filter(is_used).exclude(method=model.method)
     if model.is_encoder:
         raise InputError("This model is a catalogue's encoder. Go back to the untuned one first.")
     if row := serving.first():

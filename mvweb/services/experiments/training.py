@@ -43,7 +43,7 @@ def contest(model: TrainedModel, progress: Progress) -> dict[str, Any]:
 
     The bare embedding's gain says little, since the default search gets much of that by whitening.
     """
-    tuned = presets.configured(model.catalog, DEFAULT_METHOD, {"checkpoint": model.folder})
+    tuned = presets.configured(model.catalog, DEFAULT_METHOD, {"tuned": model.folder})
     current = presets.configured(model.catalog, DEFAULT_METHOD, {})
     # Pictures may have been added since the training began.
     views = indexing.corpus_views(model.catalog)
@@ -117,7 +117,9 @@ def _start(model: TrainedModel) -> Checkpoint | None:
 
 
 def _checkpoint_of(model: TrainedModel, method: str) -> Checkpoint:
-    return find_checkpoint(presets.configured(model.catalog, method, {}).model_dump()["checkpoint"])
+    """For the default method, that is the fine-tuned model if it has one."""
+    settings = presets.configured(model.catalog, method, {}).model_dump()
+    return find_checkpoint(settings.get("tuned") or settings["checkpoint"])
 
 
 def _store(folder: Path, key: str) -> None:

@@ -27,7 +27,7 @@ from search.stores.base import StoreError
 from search.stores.connection import Milvus
 from search.stores.milvus import MilvusStore
 
-FORMAT = 3
+FORMAT = 4
 CONTENT = "content."
 # A smaller file is read, since each one that is mapped stays open.
 MAPPED_BYTES = 8 << 20

@@ -56,8 +56,10 @@ def create_job(
     row = None if reset else catalog.indexes.filter(method=name).first()
     overrides = (row.overrides if row else {}) | given if given or reset else None
     method = presets.configured(catalog, name, overrides or {})
-    if overrides and "checkpoint" in overrides:
-        overrides["checkpoint"] = presets.stored(method)["checkpoint"]  # Its path is now absolute.
+    if overrides:  # Their paths are now absolute.
+        overrides |= {
+            key: presets.stored(method)[key] for key in presets.NETWORKS if key in overrides
+        }
     require_views(catalog)
     title = f"Build the {name} index of {catalog.name}"
     return jobs.create("index", title, catalog, method=name, overrides=overrides)

@@ -4,6 +4,7 @@ A trained model's method is `vgg:NAME` or `finetune:NAME`. Without the name, it 
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings as django_settings
@@ -16,6 +17,8 @@ from search.methods import DEFAULT_METHOD, METHODS, TRAINED, get_method
 from search.pipeline.method import AnyMethod
 
 MODELS = "models/"
+# The settings that may name a trained model.
+NETWORKS = ("checkpoint", "tuned")
 
 
 def resolve(catalog: Catalog, name: str, settings: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -33,7 +36,9 @@ def configured(catalog: Catalog | None, name: str, overrides: Mapping[str, Any])
         kind, _, model = name.partition(":")
         return restored(kind, {"checkpoint": _model(catalog, kind, model).folder, **overrides})
     get_method(name)
-    return restored(name, _defaults(catalog, name) | dict(overrides))
+    # A fine-tuned model belongs to the installation's encoder, and not to one that is named.
+    defaults = _defaults(None if "checkpoint" in overrides else catalog, name)
+    return restored(name, defaults | dict(overrides))
 
 
 def _defaults(catalog: Catalog | None, name: str) -> dict[str, Any]:
@@ -45,23 +50,31 @@ def _defaults(catalog: Catalog | None, name: str) -> dict[str, Any]:
     if given.synthetic_views is not None:
         defaults["synthetic_views"] = given.synthetic_views
     if catalog and (tuned := catalog.trained.filter(is_encoder=True).first()):
-        defaults |= {"checkpoint": tuned.folder, "text_checkpoint": given.encoder}
+        defaults["tuned"] = tuned.folder
     return defaults
 
 
 def stored(method: AnyMethod) -> dict[str, Any]:
     """Its settings, with a storage key for a trained model, so that the data folder can move."""
     settings, root = method.model_dump(mode="json"), f"{files.local_root() / MODELS}/"
-    if settings.get("checkpoint", "").startswith(root):
-        settings["checkpoint"] = MODELS + settings["checkpoint"].removeprefix(root)
+    for key in NETWORKS:
+        if settings.get(key, "").startswith(root):
+            settings[key] = MODELS + settings[key].removeprefix(root)
     return settings
 
 
 def restored(name: str, settings: Mapping[str, Any]) -> AnyMethod:
-    if (checkpoint := settings.get("checkpoint", "")).startswith(MODELS):
-        paths = [files.local(f"{checkpoint}/{name}") for name in (KERAS_WEIGHTS, CONFIG)]
-        settings = {**settings, "checkpoint": str(paths[0].parent)}
-    return get_method(name.partition(":")[0]).changed(settings)
+    fetched = {
+        key: str(_local_folder(settings[key]))
+        for key in NETWORKS
+        if settings.get(key, "").startswith(MODELS)
+    }
+    return get_method(name.partition(":")[0]).changed({**settings, **fetched})
+
+
+def _local_folder(model: str) -> Path:
+    files.local(f"{model}/{KERAS_WEIGHTS}")
+    return files.local(f"{model}/{CONFIG}").parent
 
 
 def available(catalog: Catalog | None = None) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from search.arrays import Array, bounds_of
 from search.auto.fitting.sample import Sample
 from search.auto.fitting.synthesis import Synthetic
-from search.auto.space import Space, joined
+from search.auto.space import Space, joined, parts_of
 from search.whitening import Whitening
 
 MAX_REAL_DEVIATIONS = 1000
@@ -42,10 +42,8 @@ def fit_space(
 ) -> Space:
     """Only the sample's rows that are `is_teaching` tell how views vary."""
     strangers = joined(synthetic.strangers)
-    width = sample.rows.shape[1] // 2
-    # Each layer is scaled to a spread of 1, and the inner one then by its weight.
-    spreads = np.sqrt(np.vstack([sample.rows, strangers]).var(axis=0).reshape(2, -1).sum(axis=1))
-    scales = np.repeat([1, inner_weight] / np.maximum(spreads, 1e-9), width).astype(np.float32)
+    widths = [len(part) for part in parts_of(synthetic.strangers[0])]
+    scales = part_scales(np.vstack([sample.rows, strangers]), widths, inner_weight)
 
     sizes = np.bincount(sample.products)
     means = np.add.reduceat(sample.rows, bounds_of(sizes)[:-1]) / sizes[:, None]
@@ -59,7 +57,15 @@ def fit_space(
     )
     deviations = np.vstack([part.rows for part in parts]).astype(np.float32) * scales
     stress = np.concatenate([part.stress for part in parts])
-    return Space(scales, Whitening.fit(centre * scales, deviations, width, stress))
+    return Space(scales, Whitening.fit(centre * scales, deviations, widths[0], stress))
+
+
+def part_scales(rows: Array, widths: list[int], inner_weight: float) -> Array:
+    """The embeddings share a spread of 1 equally. The inner layer's spread is its weight."""
+    variances = np.add.reduceat(rows.var(axis=0), bounds_of(np.array(widths))[:-1])
+    embeddings = len(widths) - 1
+    wanted = np.append(np.full(embeddings, embeddings**-0.5), inner_weight)
+    return np.repeat(wanted / np.maximum(np.sqrt(variances), 1e-9), widths).astype(np.float32)
 
 
 def _within_looks(sample: Sample, is_teaching: Array, weight: float) -> Deviations:
