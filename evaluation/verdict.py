@@ -17,7 +17,7 @@ from search.arrays import Array
 from search.auto.fitting.calibration import reading_of
 from search.auto.method import Auto
 from search.auto.signals import Reading, Signals
-from search.auto.weights import Weights
+from search.auto.weights import Logistic, Weights
 from search.corpus import Corpus, Name, Progress, View
 from search.errors import InputError
 from search.features import MemoryStore
@@ -127,10 +127,19 @@ def fit_weights(groups: Mapping[str, Sequence[Sequence[Example]]]) -> Weights:
     weights = np.concatenate(
         [share * prior_weights(np.array([case.is_absent for case in some])) for some, share in sets]
     )
-    weights /= weights.sum()
     everything = [example for some, _ in sets for example in some]
     signals = np.array([example.signals for example in everything])
     is_right = np.array([example.right == 0 for example in everything])
+    is_clear_cut = is_right | np.array([example.is_absent for example in everything])
+    return Weights(
+        right=_regression(signals, is_right, weights),
+        present=_regression(signals[is_clear_cut], is_right[is_clear_cut], weights[is_clear_cut]),
+        temperature=round(_temperature(everything, weights), 3),
+    )
+
+
+def _regression(signals: Array, is_right: Array, weights: Array) -> Logistic:
+    weights = weights / weights.sum()
     mean = weights @ signals
     spread = np.sqrt(weights @ (signals - mean) ** 2) + 1e-9
     columns = np.column_stack([np.ones(len(signals)), (signals - mean) / spread])
@@ -143,12 +152,11 @@ def fit_weights(groups: Mapping[str, Sequence[Sequence[Example]]]) -> Weights:
 
     beta = minimize(loss, np.zeros(columns.shape[1]), jac=True).x
     slopes = beta[1:] / spread
-    values = dict(zip(Signals._fields, slopes, strict=True))
-    values |= {
+    values = {
         "intercept": beta[0] - slopes @ mean,
-        "temperature": _temperature(everything, weights),
+        **dict(zip(Signals._fields, slopes, strict=True)),
     }
-    return Weights(**{name: round(float(value), 3) for name, value in values.items()})
+    return Logistic(**{name: round(float(value), 3) for name, value in values.items()})
 
 
 def _framings(index: Index, query: Query) -> list[Query]:

@@ -43,6 +43,8 @@ class Signals(NamedTuple):
     conflict: float
     # 1 if the search has picked a box for being the most like the catalogue, which flatters it.
     boxed: float
+    # The cosine between the best rival and the next product. A high one excuses a small lead.
+    likeness: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,7 @@ class SignalReader:
             coverage=_coverage_lead(rivals),
             conflict=rivals.conflict(int(rivals.scores.argmax())),
             boxed=float(query.is_boxed),
+            likeness=float(vectors[0] @ vectors[1]),
         )
         return Reading(signals, places, gaps, float(cosines[0]))
 

@@ -25,13 +25,15 @@ TAIL = 0.25
 # It is raised by this many mean excesses, over the square root of the number of products tried.
 CAUTION = 1.25
 # A catalogue's own pictures are cleaner than any photo, so this many times more of them may pass.
-PLAIN_LENIENCY = 4
-# The verdict is `none` if all products together are less likely than nine in ten trials of
-# present products are. That bar is kept within these bounds.
+PLAIN_LENIENCY = 3
+# `none` needs lower log odds of the product's presence than nine in ten present trials have. That
+# bar is kept within these bounds.
 NONE_QUANTILE = 0.1
-NONE_BOUNDS = (0.35, 0.65)
-# Where keypoints match, the bar is this, which takes clashing colours or print to get under.
-NONE_DESPITE_KEYPOINTS = 0.125
+NONE_BOUNDS = (-0.3, 1.5)
+# Where keypoints match, the bar is lower by this much.
+DESPITE_KEYPOINTS = 1.5
+# The answer is never `none` if all products together are this likely.
+LIKELY_PRESENT = 0.75
 # The signals compare products, so they cannot see that the photos resemble none of them. Below this
 # cosine, the log odds fall by this much for each unit, unless keypoints speak for the best product.
 FAINT_COSINE = 0.25
@@ -73,22 +75,23 @@ class Thresholds:
     def match_log_odds(self, photos: int, is_plain: bool, products: int) -> float:
         """For a query of this many photos, which could be compared with this many products."""
         trials, rate = self.calibration, self.false_match_rate
+        log_odds, caution = self.weights.right.log_odds, CAUTION / math.sqrt(trials.products)
         alike = (
             trials.several_photos if photos > 1 and len(trials.several_photos) else trials.one_photo
         )
         bars = [
             math.log(MATCH_ODDS * math.sqrt(max(1, ENOUGH_PRODUCTS / products))),
-            exceeded_by(self.weights.log_odds(alike), rate, CAUTION / math.sqrt(trials.products)),
+            exceeded_by(log_odds(alike), rate, caution),
         ]
         if is_plain:  # Trials in cluttered scenes would be too easy a test for it.
-            bars.append(exceeded_by(self.weights.log_odds(trials.plain), PLAIN_LENIENCY * rate))
+            bars.append(exceeded_by(log_odds(trials.plain), PLAIN_LENIENCY * rate, caution))
         return max(bars)
 
     @cached_property
-    def none_below(self) -> float:
+    def none_log_odds(self) -> float:
         if not len(present := self.calibration.present):
             return NONE_BOUNDS[0]
-        unusual = probability(float(np.quantile(self.weights.log_odds(present), NONE_QUANTILE)))
+        unusual = np.quantile(self.weights.present.log_odds(present), NONE_QUANTILE)
         return float(np.clip(unusual, *NONE_BOUNDS))
 
 
@@ -101,9 +104,8 @@ class AutoJudge(Judge):
     def judge(self, query: Query, rivals: Rivals) -> Judgement:
         signals, places, gaps, cosine = self.reader.read(query, rivals)
         weights, thresholds = self.thresholds.weights, self.thresholds
-        log_odds = float(weights.log_odds(np.array(signals)))
-        if signals.coverage <= 0:
-            log_odds -= FAINT_PENALTY * max(0, FAINT_COSINE - cosine)
+        penalty = FAINT_PENALTY * max(0, FAINT_COSINE - cosine) if signals.coverage <= 0 else 0
+        log_odds = float(weights.right.log_odds(np.array(signals))) - penalty
         likely = shared_out(probability(log_odds), gaps / weights.temperature)
         by_place = dict(zip(places, likely.tolist(), strict=True))
 
@@ -111,8 +113,9 @@ class AutoJudge(Judge):
         if log_odds >= thresholds.match_log_odds(len(query), is_plain, len(places)):
             return Judgement("match", None, by_place, is_final=True)
         has_matches = any(rivals.matches(rival) for rival in range(len(rivals)))
-        none_below = NONE_DESPITE_KEYPOINTS if has_matches else thresholds.none_below
-        if likely.sum() < none_below and log_odds < 0:
+        presence = float(weights.present.log_odds(np.array(signals))) - penalty
+        is_unlikely = log_odds < 0 and likely.sum() < LIKELY_PRESENT
+        if is_unlikely and presence < thresholds.none_log_odds - DESPITE_KEYPOINTS * has_matches:
             return Judgement("none", None, by_place)
         has_close_second = (likely[1:] > CLOSE_SECOND * likely[0]).any() and likely.sum() > 0.5
         is_likely = log_odds >= math.log(MATCH_ODDS)

@@ -1,4 +1,4 @@
-"""The logistic model that turns signals into a probability. `mvweb calibrate` fits its weights."""
+"""The logistic models that turn signals into odds. `mvweb calibrate` fits their weights."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +13,7 @@ from search.errors import InputError
 SHIPPED = Path(__file__).with_name("weights.json")
 
 
-class Weights(BaseModel, extra="forbid", frozen=True):
+class Logistic(BaseModel, extra="forbid", frozen=True):
     intercept: float
     lead: float
     misfit: float
@@ -21,14 +21,22 @@ class Weights(BaseModel, extra="forbid", frozen=True):
     coverage: float
     conflict: float
     boxed: float
-    # A product whose score is this far behind the first is e times less likely.
-    temperature: float
+    likeness: float
 
     def log_odds(self, signals: Array) -> Array:
-        """That the best rival is right, for each row of `Signals`."""
+        """For each row of `Signals`."""
         return (
             signals @ np.array([getattr(self, name) for name in Signals._fields]) + self.intercept
         )
+
+
+class Weights(BaseModel, extra="forbid", frozen=True):
+    # The odds that the best rival is right, against every way of being wrong.
+    right: Logistic
+    # The same, against only the product's absence. Doubt between look-alikes lowers these less.
+    present: Logistic
+    # A product whose score is this far behind the first is e times less likely.
+    temperature: float
 
 
 @lru_cache(maxsize=8)

@@ -1,6 +1,7 @@
 import csv
 from dataclasses import replace
 from itertools import combinations
+from unittest.mock import MagicMock, Mock
 
 import numpy as np
 import pytest
@@ -13,21 +14,34 @@ from evaluation import verdict as fitting
 from search.arrays import unit
 from search.auto.fitting import sample as sampling
 from search.auto.fitting.calibration import reading_of
-from search.auto.signals import Signals, residuals
-from search.auto.verdict import NO_TRIALS, Calibration, Thresholds, exceeded_by, shared_out
-from search.auto.weights import Weights
+from search.auto.signals import Reading, Signals, residuals
+from search.auto.verdict import (
+    NO_TRIALS,
+    UNCALIBRATED,
+    AutoJudge,
+    Calibration,
+    Thresholds,
+    exceeded_by,
+    shared_out,
+)
+from search.auto.weights import Logistic, Weights
 from search.corpus import Corpus
 from search.errors import InputError
 from search.evidence import keypoints
 from search.images import Photo, to_jpeg
 from search.imaging import generated
 from search.methods import get_method
-from search.metrics import reliability
+from search.metrics import prior_weights, reliability
 from search.pipeline.query import Query
 from tests.helpers import as_photo, photo, query
 from tests.search.test_auto import built, randoms
 
-BY_LEAD = Weights(**dict.fromkeys(Weights.model_fields, 0) | {"lead": 1, "temperature": 0.04})
+
+def logistic(**weights):
+    return Logistic(**dict.fromkeys(Logistic.model_fields, 0) | weights)
+
+
+BY_LEAD = Weights(right=logistic(lead=1), present=logistic(lead=1, intercept=1), temperature=0.04)
 
 
 def trials(leads):
@@ -51,8 +65,35 @@ def test_a_match_needs_high_odds_and_more_than_the_absent_trials_reach():
     assert bar(low, products=1) == pytest.approx(np.log(27))
     assert bar(high, rate=0.4) == pytest.approx(3, abs=0.01)
     assert bar(high, rate=0.4, photos=3) == pytest.approx(4, abs=0.01)
-    assert bar(high, is_plain=True) == pytest.approx(6)
+    assert bar(high, is_plain=True) == pytest.approx(6.5, abs=0.01)
     assert bar(high, rate=0.01) > 5
+
+
+@pytest.mark.parametrize(
+    ("present", "log_odds", "presence", "gap", "has_matches", "verdict"),
+    [
+        (-9, -1, -0.4, 1, False, "none"),
+        (-9, -1, -0.2, 1, False, "uncertain"),
+        # Where present products do better in the trials, the same odds mean absence.
+        (0, -1, 0.9, 1, False, "none"),
+        (0, -1, 1.1, 1, False, "uncertain"),
+        (9, -1, 1.6, 1, False, "uncertain"),
+        (0, -1, 0, 1, True, "uncertain"),
+        (0, -1, -0.6, 1, True, "none"),
+        # The first product is likelier than not, or two together are very likely.
+        (9, 0.1, 0, 1, False, "uncertain"),
+        (9, -0.2, 0, 0, False, "uncertain"),
+    ],
+)
+def test_none_goes_by_the_odds_of_presence(present, log_odds, presence, gap, has_matches, verdict):
+    signals = Signals(*trials([presence - 1])[0])
+    reader = Mock(read=lambda *_: Reading(signals, [0, 1], np.array([0, gap]), cosine=0.5))
+    weights = BY_LEAD.model_copy(update={"right": logistic(intercept=log_odds)})
+    calibration = replace(UNCALIBRATED, present=trials([present]))
+    judge = AutoJudge(reader, Thresholds(calibration, weights, 0.1), Mock())
+    photos = MagicMock(__len__=lambda _: 1, features=lambda _: [])
+    rivals = MagicMock(__len__=lambda _: 2, matches=lambda _: has_matches)
+    assert judge.judge(photos, rivals).verdict == verdict
 
 
 def test_probabilities_follow_the_gaps_and_never_add_up_to_over_one():
@@ -75,16 +116,21 @@ def test_the_fit_agrees_with_scikit_learn_and_is_calibrated(monkeypatch):
     monkeypatch.setattr(fitting, "PENALTY", 0)
     random = np.random.default_rng(0)
     signals = random.normal(size=(20_000, len(Signals._fields)))
-    is_right = random.random(len(signals)) < expit(signals @ [1, -2, 0.5, 0, -1, 0] + 1)
+    is_right = random.random(len(signals)) < expit(signals @ [1, -2, 0.5, 0, -1, 0, 0] + 1)
+    is_absent = ~is_right & (random.random(len(signals)) < expit(-2 * signals[:, -1]))
     examples = [
-        fitting.Example(False, row, np.array([0, 0.1]), int(not right))
-        for row, right in zip(signals, is_right, strict=True)
+        fitting.Example(absent, row, np.array([0, 0.1]), None if absent else int(not right))
+        for row, right, absent in zip(signals, is_right, is_absent, strict=True)
     ]
-    weights = fitting.fit_weights({"all": [examples]})
-    expected = LogisticRegression(alpha=0).fit(signals, is_right).decision_function(signals)
-    np.testing.assert_allclose(weights.log_odds(signals), expected, atol=0.02)
-    said, right, _ = reliability(expit(weights.log_odds(signals)), is_right, is_right & False)
-    np.testing.assert_allclose(said, right, atol=0.02)
+    weights, shares = fitting.fit_weights({"all": [examples]}), prior_weights(is_absent)
+    for model, rows in ((weights.right, slice(None)), (weights.present, is_right | is_absent)):
+        expected = LogisticRegression(alpha=0).fit(signals[rows], is_right[rows], shares[rows])
+        np.testing.assert_allclose(
+            model.log_odds(signals), expected.decision_function(signals), atol=0.03
+        )
+    assert weights.present.likeness > 0.5 > weights.right.likeness
+    said, right, _ = reliability(expit(weights.right.log_odds(signals)), is_right, is_absent)
+    np.testing.assert_allclose(said, right, atol=0.03)
 
 
 def test_reliability_gives_absent_products_a_tenth_of_the_weight():
