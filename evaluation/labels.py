@@ -27,7 +27,8 @@ def label_of(name: str, method: AnyMethod, encoder_name: str = "") -> str:
     tuned = changed.pop("tuned", None)
     if encoder := changed.pop("checkpoint", None):
         if kind == DEFAULT_METHOD:
-            remarks.append(f"on {encoder if tuned else encoder_name or encoder}")
+            # With a tuned model, `encoder_name` is that model's.
+            remarks.append(f"on {encoder}" if tuned else f"on {encoder_name or encoder}")
         elif kind in TRAINED:
             title = f"{METHODS[kind].title} {encoder_name or encoder}"
         else:

@@ -65,7 +65,8 @@ def test_a_match_needs_high_odds_and_more_than_the_absent_trials_reach():
     assert bar(low, products=1) == pytest.approx(np.log(27))
     assert bar(high, rate=0.4) == pytest.approx(3, abs=0.01)
     assert bar(high, rate=0.4, photos=3) == pytest.approx(4, abs=0.01)
-    assert bar(high, is_plain=True) == pytest.approx(6.5, abs=0.01)
+    # The top 30% start at 6.5, and their mean excess of 0.75 counts 1.25 / 1000 times.
+    assert bar(high, is_plain=True) == pytest.approx(6.5 + 0.75 * 1.25 / 1000)
     assert bar(high, rate=0.01) > 5
 
 
@@ -126,11 +127,11 @@ def test_the_fit_agrees_with_scikit_learn_and_is_calibrated(monkeypatch):
     for model, rows in ((weights.right, slice(None)), (weights.present, is_right | is_absent)):
         expected = LogisticRegression(alpha=0).fit(signals[rows], is_right[rows], shares[rows])
         np.testing.assert_allclose(
-            model.log_odds(signals), expected.decision_function(signals), atol=0.03
+            model.log_odds(signals), expected.decision_function(signals), atol=0.02
         )
     assert weights.present.likeness > 0.5 > weights.right.likeness
     said, right, _ = reliability(expit(weights.right.log_odds(signals)), is_right, is_absent)
-    np.testing.assert_allclose(said, right, atol=0.03)
+    np.testing.assert_allclose(said, right, atol=0.02)
 
 
 def test_reliability_gives_absent_products_a_tenth_of_the_weight():

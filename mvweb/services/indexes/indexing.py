@@ -56,10 +56,9 @@ def create_job(
     row = None if reset else catalog.indexes.filter(method=name).first()
     overrides = (row.overrides if row else {}) | given if given or reset else None
     method = presets.configured(catalog, name, overrides or {})
-    if overrides:  # Their paths are now absolute.
-        overrides |= {
-            key: presets.stored(method)[key] for key in presets.NETWORKS if key in overrides
-        }
+    if overrides:
+        stored = presets.stored(method)  # It has the networks' paths as absolute ones.
+        overrides |= {key: stored[key] for key in presets.NETWORKS if key in overrides}
     require_views(catalog)
     title = f"Build the {name} index of {catalog.name}"
     return jobs.create("index", title, catalog, method=name, overrides=overrides)

@@ -73,6 +73,7 @@ def restored(name: str, settings: Mapping[str, Any]) -> AnyMethod:
 
 
 def _local_folder(model: str) -> Path:
+    """Both of the model's files are fetched into it, if they are stored elsewhere."""
     files.local(f"{model}/{KERAS_WEIGHTS}")
     return files.local(f"{model}/{CONFIG}").parent
 

@@ -61,7 +61,11 @@ def fit_space(
 
 
 def part_scales(rows: Array, widths: list[int], inner_weight: float) -> Array:
-    """The embeddings share a spread of 1 equally. The inner layer's spread is its weight."""
+    """A factor for each column of the rows, whose parts have these widths.
+
+    The embeddings get equal shares of a total variance of 1. The last part is the inner layer,
+    whose standard deviation becomes `inner_weight`.
+    """
     variances = np.add.reduceat(rows.var(axis=0), bounds_of(np.array(widths))[:-1])
     embeddings = len(widths) - 1
     wanted = np.append(np.full(embeddings, embeddings**-0.5), inner_weight)
